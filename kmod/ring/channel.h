@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KTAPE_CHANNEL_H
+#define KTAPE_CHANNEL_H
+
+#include <linux/cpumask.h>
+#include <linux/irq_work.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/wait.h>
+
+#include "ring/buffer.h"
+#include "ring/clock.h"
+#include "ring/ring.h"
+
+/* Bit numbers: the reasons why a probe cannot simply read the counter and write. */
+enum ktape_gate {
+	KTAPE_GATE_STOPPED, /* the session is stopped, or the CPU is not selected */
+	KTAPE_GATE_HINT, /* no hint has opened this CPU */
+	KTAPE_GATE_FOLLOW, /* only some tasks are recorded */
+	KTAPE_GATE_CLOCK, /* the clock is not the raw counter */
+	KTAPE_GATE_ABSENT, /* the CPU was added later and has no buffer */
+};
+
+enum ktape_stream_state {
+	KTAPE_STREAM_QUIET, /* no writer can come */
+	KTAPE_STREAM_LIVE,
+	KTAPE_STREAM_FINISHED, /* no writer will ever come */
+};
+
+/* A ring bound to a CPU. */
+struct ktape_stream {
+	struct ktape_ring ring;
+	unsigned long gate;
+	struct ktape_channel *channel;
+	unsigned int cpu;
+	struct ktape_buffer buffer;
+	struct irq_work wake;
+	wait_queue_head_t readable;
+
+	struct mutex lock; /* the reader's side of @ring, and the fields below */
+	enum ktape_stream_state state;
+	bool has_reader;
+	u64 events_read;
+} ____cacheline_aligned;
+
+/* What a format keeps at the start of each packet. */
+struct ktape_framing {
+	u32 header_size;
+	void (*seal)(const struct ktape_stream *stream, const struct ktape_packet_desc *desc,
+		     void *packet);
+};
+
+/* What the channels of one session share. It outlives them. */
+struct ktape_domain {
+	struct ktape_clock clock;
+	cpumask_var_t cpus;
+	u8 uuid[16];
+};
+
+/* Streams of one format, mode and size. */
+struct ktape_channel {
+	struct ktape_stream __percpu *streams; /* one for every possible CPU */
+	cpumask_var_t cpus; /* those whose stream has a buffer */
+	const struct ktape_domain *domain;
+	const struct ktape_framing *framing; /* or NULL */
+	struct ktape_channel_attr attr;
+	wait_queue_head_t room; /* woken when a packet is released */
+	u64 memory;
+	u32 id;
+};
+
+/* Visits the streams that have a buffer. */
+#define ktape_for_each_stream(stream, channel)                       \
+	for ((stream) = ktape_channel_next(channel, NULL); (stream); \
+	     (stream) = ktape_channel_next(channel, stream))
+
+struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr, u32 id,
+					   const struct ktape_domain *domain,
+					   const struct ktape_framing *framing);
+void ktape_channel_free(struct ktape_channel *channel);
+struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
+					const struct ktape_stream *stream);
+void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask *cpus,
+			    enum ktape_gate gate, bool set);
+void ktape_channel_set_state(struct ktape_channel *channel, enum ktape_stream_state state);
+void ktape_channel_count(const struct ktape_channel *channel, struct ktape_channel_info *info);
+void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_info *info);
+void ktape_stream_flush(struct ktape_stream *stream);
+
+#endif /* KTAPE_CHANNEL_H */

@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/**
+ * DOC: The ring
+ *
+ * A ring is a power of two of equal packets, with a descriptor for each. It
+ * knows bytes, packets and times, and nothing of any format. One CPU writes it,
+ * from any context, and one reader takes whole packets from any CPU. Three
+ * counts of packets, which only grow, divide it::
+ *
+ *          released        acquired         sealed             head
+ *   ... free  |  the reader's  |  ready to read  |  the writers'  |  free ...
+ *
+ * Writers
+ * -------
+ * Writers never run side by side; they interrupt each other, and the inner one
+ * finishes first. So they need only compiler barriers and a compare-and-swap
+ * that is atomic against interrupts. All that a writer must agree on with the
+ * next is in one word, the head::
+ *
+ *   63   61    60     59                    32 31                    0
+ *   | slot | closed | events in this packet  | position in the buffer |
+ *
+ * A record never reaches a packet's last byte, so the position always names its
+ * packet. A closed head has no packet open and rests on that last byte, where
+ * nothing fits.
+ *
+ * The newest record's time does not fit in the word, so the word says which of
+ * eight slots holds it. Each nesting level has two. A writer puts its time in
+ * the one that the head does not name, and the swap that claims the bytes makes
+ * that slot current. Every writer therefore sees the exact time of the record
+ * before its own. That keeps time from decreasing, whatever the clock does, and
+ * lets formats write times as differences.
+ *
+ * The swap cannot succeed on a head that has come round again. Packets are
+ * sealed only when no writer is in progress, and reused only after that.
+ *
+ * The writer whose record does not fit moves the head to the next packet, and
+ * then describes the one that it left. Records below it may still be half
+ * written by the writers that it interrupted, so it only marks the ring
+ * unsettled. The outermost writer seals on its way out.
+ *
+ * If the next packet is not free, the event is counted as lost and the current
+ * packet stays open. That packet's descriptor gets the count and an end time
+ * that covers the loss. Nothing is reserved for a lost event, so every attempt
+ * is either in a packet or in the count.
+ *
+ * Between CPUs
+ * ------------
+ * seal:A / reader:A
+ *   The writer's release of @sealed follows the packet's bytes and descriptor;
+ *   the reader's acquire precedes its reading them.
+ * release:B / writer:B
+ *   The reader's release of @released follows its last use of the packet; the
+ *   writer's acquire precedes its first store there.
+ * commit:A / written:A
+ *   The same as the first pair, for the committed part of the open packet.
+ */
+#include "ring/ring.h"
+
+#define DESC_OFFSET 128
+
+static u32 head_used(const struct ktape_ring *ring, u64 head)
+{
+	return (u32)head & (ring->packet_size - 1);
+}
+
+static u32 head_events(u64 head)
+{
+	return (head & (KTAPE_HEAD_CLOSED - 1)) >> KTAPE_HEAD_EVENTS_SHIFT;
+}
+
+static u32 seq_index(const struct ktape_ring *ring, u64 seq)
+{
+	return seq & (ring->nr_packets - 1);
+}
+
+/* The packet that an open head is in, given any count of sealed packets since it opened. */
+static u64 head_seq(const struct ktape_ring *ring, u64 head, u64 sealed)
+{
+	return sealed + seq_index(ring, (u32)head / ring->packet_size - sealed);
+}
+
+/* The packet that the next switch will open. A closed ring has sealed all before it. */
+static u64 next_seq(const struct ktape_ring *ring, u64 head)
+{
+	const u64 sealed = READ_ONCE(ring->meta->sealed);
+
+	return head & KTAPE_HEAD_CLOSED ? sealed : head_seq(ring, head, sealed) + 1;
+}
+
+static bool seq_is_free(const struct ktape_ring *ring, u64 seq)
+{
+	/* writer:B pairs with release:B. The reader is done with a packet before we reuse it. */
+	return seq - smp_load_acquire(&ring->meta->released) < ring->nr_packets;
+}
+
+static bool head_takes(const struct ktape_ring *ring, u64 head, u32 size)
+{
+	return !(head & KTAPE_HEAD_CLOSED) && ktape_head_fits(ring, head, size);
+}
+
+static void describe_end(struct ktape_ring *ring, u64 head, u64 time, u64 lost)
+{
+	struct ktape_packet_desc *desc = &ring->descs[(u32)head / ring->packet_size];
+
+	desc->used = head_used(ring, head);
+	desc->nr_events = head_events(head);
+	desc->time_end = time;
+	desc->total_lost = lost;
+}
+
+static void seal_until(struct ktape_ring *ring, u64 end)
+{
+	u64 seq = ring->meta->sealed;
+
+	if (seq == end)
+		return;
+	for (; seq != end; seq++) {
+		struct ktape_packet_desc *desc = &ring->descs[seq_index(ring, seq)];
+
+		/* Readers take losses as a difference, so the first packet's pass to the second. */
+		if (!seq)
+			desc->total_lost = 0;
+		ring->sealed_lost = desc->total_lost;
+		ring->sealed_events += desc->nr_events;
+		WRITE_ONCE(desc->total_events, ring->sealed_events);
+		desc->seq = seq;
+		desc->tag = READ_ONCE(ring->tag);
+		ring->ops->seal(ring, desc, ring->data + ktape_ring_position(ring, desc));
+	}
+	/* seal:A pairs with reader:A. The bytes and descriptors come before the count. */
+	smp_store_release(&ring->meta->sealed, end);
+	ring->ops->wake(ring);
+}
+
+/* The bytes that a ring needs in front of its packets. */
+size_t ktape_ring_meta_size(u32 nr_packets)
+{
+	return DESC_OFFSET + nr_packets * sizeof(struct ktape_packet_desc);
+}
+
+/**
+ * ktape_ring_init() - lay a ring over zeroed memory
+ * @ring: zeroed too
+ * @memory: @data_offset bytes, then the packets
+ * @data_offset: at least ktape_ring_meta_size()
+ * @nr_packets: a power of two, at least 2
+ * @packet_size: a power of two
+ * @header_size: bytes to leave for @ops->seal at the start of each packet
+ * @ops: the owner's callbacks
+ */
+void ktape_ring_init(struct ktape_ring *ring, void *memory, u32 data_offset, u32 nr_packets,
+		     u32 packet_size, u32 header_size, const struct ktape_ring_ops *ops)
+{
+	struct ktape_ring_meta *meta = memory;
+
+	meta->magic = KTAPE_RING_MAGIC;
+	meta->version = KTAPE_RING_VERSION;
+	meta->size = sizeof(*meta);
+	meta->desc_offset = DESC_OFFSET;
+	meta->desc_size = sizeof(*ring->descs);
+	meta->data_offset = data_offset;
+	meta->nr_packets = nr_packets;
+	meta->packet_size = packet_size;
+
+	ring->meta = meta;
+	ring->descs = memory + DESC_OFFSET;
+	ring->data = memory + data_offset;
+	ring->nr_packets = nr_packets;
+	ring->packet_size = packet_size;
+	ring->header_size = header_size;
+	ring->ops = ops;
+	ring->head = KTAPE_HEAD_CLOSED | (packet_size - 1);
+	ring->committed = ring->head;
+}
+
+/**
+ * ktape_ring_reserve() - claim room for a record, or count it as lost
+ * @ring: an entered ring
+ * @record: the request; its time and size are updated to what was granted
+ *
+ * Context: Any, NMI included.
+ * Return: Where to write the record, or NULL.
+ */
+void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
+{
+	const unsigned int level = READ_ONCE(ring->nesting) - 1;
+	const u64 events = (u64)record->nr_events << KTAPE_HEAD_EVENTS_SHIFT;
+	u64 head, start, time, lost;
+	u32 size;
+
+	if (level >= KTAPE_RING_LEVELS ||
+	    record->long_size >= ring->packet_size - ring->header_size)
+		goto lost;
+
+	do {
+		u64 previous, seq;
+
+		head = READ_ONCE(ring->head);
+		previous = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]);
+		lost = local_read(&ring->lost);
+		time = max(record->time, previous);
+		size = time - previous < record->reach ? record->size : record->long_size;
+		start = head;
+		if (head_takes(ring, head, size))
+			continue;
+
+		seq = next_seq(ring, head);
+		if (!seq_is_free(ring, seq))
+			goto lost;
+		/* A packet begins at its first record's time, so the short form reaches. */
+		size = record->size;
+		start = seq_index(ring, seq) * ring->packet_size + ring->header_size;
+	} while (!ktape_head_advance(ring, head, start + size + events, time, level));
+
+	if (start != head) {
+		if (!(head & KTAPE_HEAD_CLOSED))
+			describe_end(ring, head, time, lost);
+		ring->descs[start / ring->packet_size].time_begin = time;
+	}
+	WRITE_ONCE(ring->unsettled, true);
+	record->time = time;
+	record->size = size;
+	return ring->data + (u32)start;
+
+lost:
+	local_add(record->nr_events, &ring->lost);
+	return NULL;
+}
+
+/* The rest of ktape_ring_commit(): publishes what slow and nested writers have done. */
+void ktape_ring_settle(struct ktape_ring *ring)
+{
+	do {
+		u64 head;
+
+		ktape_ring_enter(ring);
+		WRITE_ONCE(ring->unsettled, false);
+		barrier();
+		head = READ_ONCE(ring->head);
+		seal_until(ring, head_seq(ring, head, ring->meta->sealed));
+		/* commit:A, as in ktape_ring_commit(). */
+		smp_store_release(&ring->committed, head);
+		barrier();
+		WRITE_ONCE(ring->nesting, 0);
+		barrier();
+	} while (READ_ONCE(ring->unsettled));
+}
+
+/* Would a record of @size bytes fit? For a ring's only writer, a yes holds until it writes. */
+bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size)
+{
+	const u64 head = READ_ONCE(ring->head);
+
+	return head_takes(ring, head, size) || seq_is_free(ring, next_seq(ring, head));
+}
+
+static void close_packet(struct ktape_ring *ring, u64 time)
+{
+	const u64 head = ring->head;
+	u64 *newest = &ring->time[head >> KTAPE_HEAD_SLOT_SHIFT];
+
+	if (head & KTAPE_HEAD_CLOSED)
+		return;
+	*newest = max(time, *newest);
+	describe_end(ring, head, *newest, local_read(&ring->lost));
+	WRITE_ONCE(ring->head, head | KTAPE_HEAD_CLOSED | (ring->packet_size - 1));
+	seal_until(ring, head_seq(ring, head, ring->meta->sealed) + 1);
+	WRITE_ONCE(ring->committed, ring->head);
+}
+
+/**
+ * ktape_ring_flush() - seal the open packet
+ * @ring: a ring that nothing is writing to, nor will until this returns
+ * @time: now
+ *
+ * Losses that no packet has reported get an empty one. If none is free, they
+ * remain owed, and the caller flushes again after a release.
+ *
+ * Context: Any CPU.
+ */
+void ktape_ring_flush(struct ktape_ring *ring, u64 time)
+{
+	close_packet(ring, time);
+	while (ktape_ring_owes_losses(ring) && ktape_ring_has_room(ring, 0)) {
+		struct ktape_record empty = { .time = time };
+		const unsigned int level = ktape_ring_enter(ring);
+
+		ktape_ring_reserve(ring, &empty);
+		ktape_ring_commit(ring, level);
+		close_packet(ring, time);
+	}
+}
+
+/* Events committed so far. While a packet is being sealed, its events may be missing. */
+u64 ktape_ring_written(const struct ktape_ring *ring)
+{
+	u64 sealed, head, events;
+
+	do {
+		/* reader:A pairs with seal:A. */
+		sealed = smp_load_acquire(&ring->meta->sealed);
+		events = READ_ONCE(ring->descs[seq_index(ring, sealed - 1)].total_events);
+		/* written:A pairs with commit:A. */
+		head = smp_load_acquire(&ring->committed);
+	} while (sealed != READ_ONCE(ring->meta->sealed));
+
+	if (!(head & KTAPE_HEAD_CLOSED) && head_seq(ring, head, sealed) == sealed)
+		events += head_events(head);
+	return events;
+}
+
+/* The reader's side. Its caller lets in one thread at a time. */
+
+bool ktape_ring_readable(const struct ktape_ring *ring)
+{
+	/* reader:A pairs with seal:A. The count comes before the bytes and descriptors. */
+	return ring->acquired != smp_load_acquire(&ring->meta->sealed);
+}
+
+/* Makes the oldest ready packet the reader's. Returns NULL if there is none. */
+const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring)
+{
+	return ktape_ring_readable(ring) ? &ring->descs[seq_index(ring, ring->acquired++)] : NULL;
+}
+
+/* Returns packet @seq if the reader owns it, or NULL. */
+const struct ktape_packet_desc *ktape_ring_owned(const struct ktape_ring *ring, u64 seq)
+{
+	if (seq < ring->meta->released || seq >= ring->acquired)
+		return NULL;
+	return &ring->descs[seq_index(ring, seq)];
+}
+
+/* Returns the packet that holds byte @position of the buffer if the reader owns it, or NULL. */
+const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *ring, u64 position)
+{
+	if (position >= (u64)ring->nr_packets * ring->packet_size)
+		return NULL;
+	return ktape_ring_owned(ring, head_seq(ring, position, ring->meta->released));
+}
+
+/* Where a packet starts in the buffer. */
+u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet_desc *desc)
+{
+	return (desc - ring->descs) * ring->packet_size;
+}
+
+/* Frees the oldest packet that the reader owns. */
+void ktape_ring_release(struct ktape_ring *ring)
+{
+	/* release:B pairs with writer:B. Our reads of the packet come before its reuse. */
+	smp_store_release(&ring->meta->released, ring->meta->released + 1);
+}
+
+/* The reader has gone: the next one gets the packets that it did not release. */
+void ktape_ring_rewind(struct ktape_ring *ring)
+{
+	ring->acquired = ring->meta->released;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The packetized ring and its inline write path. ring.c explains the protocol. */
+#ifndef KTAPE_RING_H
+#define KTAPE_RING_H
+
+#include <ktape/uapi.h>
+
+#include "port.h"
+
+/* Task, soft interrupt, interrupt and NMI. A writer nested any deeper loses its event. */
+#define KTAPE_RING_LEVELS 4
+
+/* The fields of the head word. */
+#define KTAPE_HEAD_EVENTS_SHIFT 32
+#define KTAPE_HEAD_CLOSED (1ULL << 60)
+#define KTAPE_HEAD_SLOT_SHIFT 61
+
+struct ktape_ring;
+
+struct ktape_ring_ops {
+	/* A packet is about to go to the reader: finish its header. Any context. */
+	void (*seal)(struct ktape_ring *ring, const struct ktape_packet_desc *desc, void *packet);
+	/* There are new packets for the reader. Any context. */
+	void (*wake)(struct ktape_ring *ring);
+};
+
+struct ktape_ring {
+	/* What every write touches. */
+	u64 time[2 * KTAPE_RING_LEVELS];
+	u64 head;
+	u64 committed;
+	u8 *data;
+	u32 packet_size;
+	u8 nesting;
+	bool unsettled;
+
+	/* What a packet switch or a loss touches. */
+	local_t lost;
+	u64 sealed_events;
+	u64 sealed_lost;
+	u64 tag;
+	u32 header_size;
+	u32 nr_packets;
+	struct ktape_ring_meta *meta;
+	struct ktape_packet_desc *descs;
+	const struct ktape_ring_ops *ops;
+
+	/* The reader's. */
+	u64 acquired;
+};
+
+/**
+ * struct ktape_record - a request for room, and its result
+ * @time: when it happened; raised, if need be, to the time of the record before it
+ * @reach: a record takes @size bytes if the one before it is less than this long ago
+ * @size: see @reach; on return, the bytes granted
+ * @long_size: the bytes that it takes otherwise
+ * @nr_events: how many events it counts as; at most one for each byte
+ */
+struct ktape_record {
+	u64 time;
+	u64 reach;
+	u32 size;
+	u32 long_size;
+	u32 nr_events;
+};
+
+size_t ktape_ring_meta_size(u32 nr_packets);
+void ktape_ring_init(struct ktape_ring *ring, void *memory, u32 data_offset, u32 nr_packets,
+		     u32 packet_size, u32 header_size, const struct ktape_ring_ops *ops);
+
+void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record);
+void ktape_ring_settle(struct ktape_ring *ring);
+bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size);
+void ktape_ring_flush(struct ktape_ring *ring, u64 time);
+u64 ktape_ring_written(const struct ktape_ring *ring);
+
+bool ktape_ring_readable(const struct ktape_ring *ring);
+const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring);
+const struct ktape_packet_desc *ktape_ring_owned(const struct ktape_ring *ring, u64 seq);
+const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *ring, u64 position);
+u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet_desc *desc);
+void ktape_ring_release(struct ktape_ring *ring);
+void ktape_ring_rewind(struct ktape_ring *ring);
+
+/* Are there losses that no sealed packet reports? */
+static inline bool ktape_ring_owes_losses(const struct ktape_ring *ring)
+{
+	return (u64)local_read(&ring->lost) != ring->sealed_lost;
+}
+
+static __always_inline bool ktape_head_fits(const struct ktape_ring *ring, u64 head, u32 size)
+{
+	return (((u32)head + size) ^ (u32)head) < ring->packet_size;
+}
+
+/* Of @level's two time slots, the one that @head cannot be pointing at. */
+static __always_inline u64 ktape_head_spare_slot(u64 head, unsigned int level)
+{
+	return 2 * level + (~head >> KTAPE_HEAD_SLOT_SHIFT & 1);
+}
+
+/* Replaces @head with @next, whose newest record has the time @time. Fails if a writer came. */
+static __always_inline bool ktape_head_advance(struct ktape_ring *ring, u64 head, u64 next,
+					       u64 time, unsigned int level)
+{
+	const u64 slot = ktape_head_spare_slot(head, level);
+
+	next = (next & ((1ULL << KTAPE_HEAD_SLOT_SHIFT) - 1)) | slot << KTAPE_HEAD_SLOT_SHIFT;
+	WRITE_ONCE(ring->time[slot], time);
+	barrier();
+	next = cmpxchg_local(&ring->head, head, next);
+	barrier();
+	return next == head;
+}
+
+/**
+ * ktape_ring_enter() - begin a write
+ * @ring: a ring that only this CPU writes to
+ *
+ * Every call is matched by one of ktape_ring_commit(), whether or not the
+ * writer got room in between.
+ *
+ * Context: Any, NMI included, with preemption off until the commit.
+ * Return: How many other writers this one has interrupted.
+ */
+static __always_inline unsigned int ktape_ring_enter(struct ktape_ring *ring)
+{
+	const unsigned int level = READ_ONCE(ring->nesting);
+
+	/* Not atomic: whoever interrupts this leaves the count as they found it. */
+	WRITE_ONCE(ring->nesting, level + 1);
+	barrier();
+	return level;
+}
+
+/**
+ * ktape_ring_try_reserve() - the common case of ktape_ring_reserve()
+ * @ring: entered at level 0
+ * @time: when the event happened
+ * @reach: the record before it must be less than this long ago
+ * @size: bytes for one event; not 0, and less than 2 GiB
+ * @room: where to put their address
+ *
+ * Return: false if the caller must ask ktape_ring_reserve() instead.
+ */
+static __always_inline bool ktape_ring_try_reserve(struct ktape_ring *ring, u64 time, u64 reach,
+						   u32 size, void **room)
+{
+	const u64 head = READ_ONCE(ring->head);
+	const u64 previous = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]);
+
+	if (unlikely(time - previous >= reach || !ktape_head_fits(ring, head, size)))
+		return false;
+	*room = ring->data + (u32)head;
+	return likely(ktape_head_advance(ring, head,
+					 head + size + (1ULL << KTAPE_HEAD_EVENTS_SHIFT), time, 0));
+}
+
+/**
+ * ktape_ring_commit() - end a write
+ * @ring: an entered ring
+ * @level: what ktape_ring_enter() returned
+ */
+static __always_inline void ktape_ring_commit(struct ktape_ring *ring, unsigned int level)
+{
+	barrier();
+	if (unlikely(level)) {
+		WRITE_ONCE(ring->nesting, level);
+		return;
+	}
+	/* commit:A pairs with written:A. Every record below this head is whole. */
+	smp_store_release(&ring->committed, READ_ONCE(ring->head));
+	barrier();
+	WRITE_ONCE(ring->nesting, 0);
+	barrier();
+	if (unlikely(READ_ONCE(ring->unsettled)))
+		ktape_ring_settle(ring);
+}
+
+#endif /* KTAPE_RING_H */
