@@ -1,3 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
+
 obj-m := ktape.o
+
 ktape-y := kmod/main.o
+ktape-y += $(addprefix kmod/control/,device.o ioctl.o session.o session_file.o stream_file.o sysfs.o)
+ktape-y += $(addprefix kmod/source/,event.o irq.o sched.o scope.o selection.o syscall.o tracepoint.o)
+ktape-y += $(addprefix kmod/format/,ctf.o text.o tsdl.o)
+ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
+
+ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
+# A tracer's own functions are no use to trace, and the call sites cost time.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
+# The release is in the commands so that another kernel's answers are never reused.
+quiet_cmd_generate = GEN     $@
+      cmd_generate = mkdir -p $(@D); KERNELRELEASE=$(KERNELRELEASE) $(CONFIG_SHELL) \
+		     $(real-prereqs) $(CC) $(filter-out -Wp%,$(c_flags)) > $@
+
+$(obj)/kmod/generated/features.h: $(src)/kmod/features.sh $(src)/kmod/features.c FORCE
+	$(call if_changed,generate)
+
+$(obj)/kmod/generated/syscalls.h: $(src)/kmod/source/syscalls.sh FORCE
+	$(call if_changed,generate)
+
+generated := kmod/generated/features.h kmod/generated/syscalls.h
+targets += $(generated)
+$(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))

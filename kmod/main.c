@@ -1,5 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Loading attaches nothing: only a session costs anything. */
 #include <linux/module.h>
+#include <linux/stringify.h>
+
+#include "control/files.h"
+#include "control/sysfs.h"
+
+#ifndef CONFIG_64BIT
+#error "ktape needs a 64-bit kernel"
+#endif
+#ifndef CONFIG_TRACEPOINTS
+#error "ktape needs a kernel with CONFIG_TRACEPOINTS"
+#endif
+
+static int __init ktape_init(void)
+{
+	int err;
+
+	ktape_memory_init();
+	err = ktape_sysfs_init();
+	if (err)
+		return err;
+	err = ktape_device_init();
+	if (err)
+		ktape_sysfs_exit();
+	return err;
+}
+
+static void __exit ktape_exit(void)
+{
+	ktape_device_exit();
+	ktape_sysfs_exit();
+}
+
+module_init(ktape_init);
+module_exit(ktape_exit);
 
 MODULE_DESCRIPTION("Packetized per-CPU tracer");
+MODULE_VERSION(__stringify(KTAPE_VERSION_MAJOR) "." __stringify(KTAPE_VERSION_MINOR));
 MODULE_LICENSE("GPL");

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a session sees of hints and xtrace. Without them, creation fails and the rest is unused. */
+#ifndef KTAPE_HINT_H
+#define KTAPE_HINT_H
+
+#include <linux/poll.h>
+
+#include "ring/channel.h"
+#include "source/scope.h"
+
+/* An xtrace channel and its two companions, in the order of enum ktape_format. */
+#define KTAPE_XTRACE_CHANNELS 3
+
+struct ktape_hints;
+
+/* Opens or closes the session's gated channels on @cpus. */
+typedef void ktape_hint_gate_fn(const struct ktape_domain *domain, const struct cpumask *cpus,
+				bool open);
+
+#ifdef KTAPE_HINTS
+
+struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
+				       ktape_hint_gate_fn *gate);
+int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
+			   struct ktape_channel **channels);
+void ktape_hints_run(struct ktape_hints *hints, bool run);
+void ktape_hints_destroy(struct ktape_hints *hints);
+void ktape_hints_put(struct ktape_hints *hints);
+void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info);
+void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader);
+
+__poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
+struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
+int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *scan);
+
+#else
+
+static inline struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain,
+						     struct ktape_scope *scope,
+						     ktape_hint_gate_fn *gate)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+static inline int ktape_hints_add_xtrace(struct ktape_hints *hints,
+					 const struct ktape_channel_attr *attr, u32 id,
+					 struct ktape_channel **channels)
+{
+	return -EOPNOTSUPP;
+}
+
+static inline void ktape_hints_run(struct ktape_hints *hints, bool run)
+{
+}
+
+static inline void ktape_hints_destroy(struct ktape_hints *hints)
+{
+}
+
+static inline void ktape_hints_put(struct ktape_hints *hints)
+{
+}
+
+static inline void ktape_hints_count(const struct ktape_hints *hints,
+				     struct ktape_session_info *info)
+{
+}
+
+static inline void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader)
+{
+}
+
+static inline __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file,
+					poll_table *table)
+{
+	return 0;
+}
+
+static inline struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie)
+{
+	return ERR_PTR(-EAGAIN);
+}
+
+static inline int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *scan)
+{
+	return -ENOENT;
+}
+
+#endif /* KTAPE_HINTS */
+#endif /* KTAPE_HINT_H */

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Moves size-versioned arguments across the boundary. Each starts with a u32 size. */
+#include <linux/uaccess.h>
+#include <ktape/uapi.h>
+
+#include "control/ioctl.h"
+
+/* Copies an argument in, and leaves the caller's size in its first field. */
+int ktape_arg_get(void *to, size_t size, size_t min_size, const void __user *from)
+{
+	u32 user_size;
+	int err;
+
+	if (get_user(user_size, (const u32 __user *)from))
+		return -EFAULT;
+	if (user_size < min_size)
+		return -EINVAL;
+	if (user_size > PAGE_SIZE)
+		return -E2BIG;
+	err = copy_struct_from_user(to, size, from, user_size);
+	*(u32 *)to = user_size;
+	return err;
+}
+
+/* Copies back as much as the caller knows of an argument that came from ktape_arg_get(). */
+int ktape_arg_put(void __user *to, const void *from, size_t size)
+{
+	return copy_to_user(to, from, min_t(size_t, size, *(const u32 *)from)) ? -EFAULT : 0;
+}
+
+/* Answers a struct ktape_text. */
+int ktape_text_put(void __user *arg, const struct ktape_textbuf *text)
+{
+	struct ktape_text request;
+	int err;
+
+	err = ktape_arg_get(&request, sizeof(request), KTAPE_SIZE_V1(ktape_text, buffer), arg);
+	if (err)
+		return err;
+	if (copy_to_user(u64_to_user_ptr(request.buffer), text->data,
+			 min(request.length, text->length)))
+		return -EFAULT;
+	request.length = text->length;
+	return ktape_arg_put(arg, &request, sizeof(request));
+}

@@ -1,0 +1,422 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Sessions: their names, their channels, and starting and stopping them. */
+#include <linux/ctype.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/uuid.h>
+
+#include "control/session.h"
+#include "control/sysfs.h"
+#include "format/tsdl.h"
+#include "source/tracepoint.h"
+
+#define SESSION_FLAGS (KTAPE_SESSION_PERSIST | KTAPE_SESSION_FOLLOW | KTAPE_SESSION_HINT_GATE)
+#define FLAGS_NEEDING_PID (KTAPE_SESSION_FOLLOW | KTAPE_SESSION_HINT_GATE)
+
+static DEFINE_MUTEX(sessions_lock); /* taken before any session's lock */
+static LIST_HEAD(sessions);
+
+/* Names become file names, in sysfs and in traces. */
+static bool name_is_valid(const char *name)
+{
+	size_t i;
+
+	for (i = 0; i < KTAPE_NAME_SIZE && name[i]; i++) {
+		if (!(isascii(name[i]) && isalnum(name[i])) && !strchr(i ? "_-." : "_", name[i]))
+			return false;
+	}
+	return i && i < KTAPE_NAME_SIZE;
+}
+
+static struct ktape_session *find_locked(const char *name)
+{
+	struct ktape_session *session;
+
+	lockdep_assert_held(&sessions_lock);
+	list_for_each_entry(session, &sessions, link) {
+		if (!strncmp(session->name, name, KTAPE_NAME_SIZE))
+			return session;
+	}
+	return NULL;
+}
+
+struct ktape_session *ktape_session_find(const char *name)
+{
+	struct ktape_session *session;
+
+	mutex_lock(&sessions_lock);
+	session = find_locked(name);
+	if (session)
+		ktape_session_get(session);
+	mutex_unlock(&sessions_lock);
+	return session ?: ERR_PTR(-ENOENT);
+}
+
+static void set_gates(const struct ktape_session *session, const struct cpumask *cpus,
+		      enum ktape_gate gate, bool set)
+{
+	u32 id;
+
+	for (id = 0; id < session->nr_channels; id++)
+		ktape_channel_set_gate(session->channels[id], cpus, gate, set);
+}
+
+static void hint_gate(const struct ktape_domain *domain, const struct cpumask *cpus, bool open)
+{
+	const struct ktape_session *session = container_of(domain, struct ktape_session, domain);
+
+	if (session->flags & KTAPE_SESSION_HINT_GATE)
+		set_gates(session, cpus, KTAPE_GATE_HINT, !open);
+}
+
+static int need_hints(struct ktape_session *session)
+{
+	struct ktape_hints *hints;
+
+	if (session->hints)
+		return 0;
+	if (!session->scope)
+		return -EINVAL;
+	hints = ktape_hints_create(&session->domain, session->scope, hint_gate);
+	if (IS_ERR(hints))
+		return PTR_ERR(hints);
+	/* Pairs with the acquire in ktape_session_hints(). */
+	smp_store_release(&session->hints, hints);
+	return 0;
+}
+
+static void session_free(struct kref *refs)
+{
+	struct ktape_session *session = container_of(refs, struct ktape_session, refs);
+	u32 id;
+
+	for (id = 0; id < session->nr_channels; id++) {
+		ktape_selection_free(session->selections[id]);
+		ktape_channel_free(session->channels[id]);
+	}
+	if (session->hints)
+		ktape_hints_put(session->hints);
+	ktape_text_free(&session->metadata);
+	free_cpumask_var(session->domain.cpus);
+	kfree(session);
+}
+
+void ktape_session_put(struct ktape_session *session)
+{
+	kref_put(&session->refs, session_free);
+}
+
+/* Takes away all that the session has put on tasks and tracepoints. It is stopped. */
+static void let_go(struct ktape_session *session)
+{
+	if (session->hints)
+		ktape_hints_destroy(session->hints);
+	ktape_scope_put(session->scope);
+	session->scope = NULL;
+}
+
+static int session_setup(struct ktape_session *session, pid_t pid)
+{
+	generate_random_uuid(session->domain.uuid);
+	ktape_clock_init(&session->domain.clock);
+	if (ktape_tsdl_add_trace(&session->metadata, &session->domain, session->name))
+		return -ENOMEM;
+	if (pid) {
+		struct ktape_scope *scope = ktape_scope_create(pid);
+
+		if (IS_ERR(scope))
+			return PTR_ERR(scope);
+		session->scope = scope;
+	}
+	return session->flags & KTAPE_SESSION_HINT_GATE ? need_hints(session) : 0;
+}
+
+/* The list keeps a reference to the session and to the module until it is destroyed. */
+static int session_publish(struct ktape_session *session)
+{
+	int err;
+
+	mutex_lock(&sessions_lock);
+	err = find_locked(session->name) ? -EEXIST : ktape_sysfs_add_session(session);
+	if (!err) {
+		__module_get(THIS_MODULE);
+		list_add_tail(&ktape_session_get(session)->link, &sessions);
+	}
+	mutex_unlock(&sessions_lock);
+	return err;
+}
+
+struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr,
+					   const struct cpumask *cpus)
+{
+	struct ktape_session *session;
+	int err = -ENOMEM;
+
+	if (attr->flags & ~SESSION_FLAGS || !name_is_valid(attr->name) || attr->pid < 0 ||
+	    (attr->flags & FLAGS_NEEDING_PID && !attr->pid))
+		return ERR_PTR(-EINVAL);
+
+	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	if (!session)
+		return ERR_PTR(err);
+	kref_init(&session->refs);
+	mutex_init(&session->lock);
+	INIT_LIST_HEAD(&session->link);
+	INIT_LIST_HEAD(&session->nodes);
+	strscpy(session->name, attr->name, sizeof(session->name));
+	session->flags = attr->flags;
+	if (!zalloc_cpumask_var(&session->domain.cpus, GFP_KERNEL))
+		goto err_put;
+	cpumask_copy(session->domain.cpus, cpus);
+
+	err = session_setup(session, attr->pid) ?: session_publish(session);
+	if (!err)
+		return session;
+	let_go(session);
+err_put:
+	ktape_session_put(session);
+	return ERR_PTR(err);
+}
+
+static void set_states(const struct ktape_session *session, enum ktape_stream_state state)
+{
+	u32 id;
+
+	for (id = 0; id < session->nr_channels; id++)
+		ktape_channel_set_state(session->channels[id], state);
+}
+
+static int run_selections(const struct ktape_session *session, bool run)
+{
+	int err = 0;
+	u32 id;
+
+	for (id = 0; id < session->nr_channels && !err; id++) {
+		if (session->selections[id])
+			err = ktape_selection_run(session->selections[id], run);
+	}
+	return err;
+}
+
+static void stop_locked(struct ktape_session *session)
+{
+	set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, true);
+	if (session->hints)
+		ktape_hints_run(session->hints, false);
+	run_selections(session, false);
+	ktape_probes_wait();
+	set_states(session, KTAPE_STREAM_QUIET);
+	WRITE_ONCE(session->state, KTAPE_STATE_STOPPED);
+}
+
+/* The gates open last, so that on each CPU all events begin at one moment. */
+static int start_locked(struct ktape_session *session)
+{
+	int err;
+
+	session->has_started = true;
+	set_states(session, KTAPE_STREAM_LIVE);
+	err = run_selections(session, true);
+	if (err) {
+		stop_locked(session);
+		return err;
+	}
+	set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, false);
+	if (session->hints)
+		ktape_hints_run(session->hints, true);
+	WRITE_ONCE(session->state, KTAPE_STATE_RUNNING);
+	return 0;
+}
+
+int ktape_session_run(struct ktape_session *session, bool run)
+{
+	int err = 0;
+
+	mutex_lock(&session->lock);
+	if (session->state == KTAPE_STATE_DESTROYED)
+		err = -ENODEV;
+	else if (run && session->state == KTAPE_STATE_STOPPED)
+		err = start_locked(session);
+	else if (!run && session->state == KTAPE_STATE_RUNNING)
+		stop_locked(session);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+/* The caller holds a reference, and is an operation on a file that pins the module. */
+void ktape_session_destroy(struct ktape_session *session)
+{
+	bool is_first;
+
+	mutex_lock(&session->lock);
+	is_first = session->state != KTAPE_STATE_DESTROYED;
+	if (session->state == KTAPE_STATE_RUNNING)
+		stop_locked(session);
+	WRITE_ONCE(session->state, KTAPE_STATE_DESTROYED);
+	if (is_first) {
+		let_go(session);
+		set_states(session, KTAPE_STREAM_FINISHED);
+	}
+	mutex_unlock(&session->lock);
+	if (!is_first)
+		return;
+
+	/* Removal waits for sysfs operations, which take the session's lock. */
+	mutex_lock(&sessions_lock);
+	ktape_sysfs_remove(session);
+	list_del(&session->link);
+	mutex_unlock(&sessions_lock);
+	ktape_session_put(session);
+	module_put(THIS_MODULE);
+}
+
+static int add_ctf(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	const u32 id = session->nr_channels;
+	struct ktape_channel *channel;
+
+	if (attr->mode != KTAPE_MODE_DISCARD)
+		return -EINVAL;
+	channel = ktape_channel_create(attr, id, &session->domain, &ktape_ctf_framing);
+	if (IS_ERR(channel))
+		return PTR_ERR(channel);
+	session->selections[id] =
+		ktape_selection_create(channel, session->scope, &session->metadata);
+	if (!session->selections[id]) {
+		ktape_channel_free(channel);
+		return -ENOMEM;
+	}
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
+			       session->flags & KTAPE_SESSION_FOLLOW);
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
+			       session->flags & KTAPE_SESSION_HINT_GATE);
+	session->channels[session->nr_channels++] = channel;
+	return 0;
+}
+
+static int add_xtrace(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	const u32 id = session->nr_channels;
+	int err;
+
+	if (attr->mode != KTAPE_MODE_BLOCK)
+		return -EINVAL;
+	if (id + KTAPE_XTRACE_CHANNELS > KTAPE_MAX_CHANNELS)
+		return -ENOSPC;
+	err = need_hints(session) ?:
+		      ktape_hints_add_xtrace(session->hints, attr, id, &session->channels[id]);
+	if (!err)
+		session->nr_channels += KTAPE_XTRACE_CHANNELS;
+	return err;
+}
+
+static int add_channel_locked(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	u32 id;
+
+	if (session->state == KTAPE_STATE_DESTROYED)
+		return -ENODEV;
+	if (session->has_started || session->nr_open_streams)
+		return -EBUSY;
+	if (session->nr_channels == KTAPE_MAX_CHANNELS)
+		return -ENOSPC;
+	for (id = 0; id < session->nr_channels; id++) {
+		if (!strcmp(session->channels[id]->attr.name, attr->name))
+			return -EEXIST;
+	}
+
+	switch (attr->format) {
+	case KTAPE_FORMAT_CTF:
+		return add_ctf(session, attr);
+	case KTAPE_FORMAT_XTRACE:
+		return add_xtrace(session, attr);
+	default:
+		return -EINVAL;
+	}
+}
+
+/* Returns the new channel's id. */
+int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	u32 first, id;
+	int err;
+
+	/* A dot in a channel's name marks a companion that the module made. */
+	if (attr->flags || !name_is_valid(attr->name) || strchr(attr->name, '.'))
+		return -EINVAL;
+
+	mutex_lock(&session->lock);
+	first = session->nr_channels;
+	err = add_channel_locked(session, attr);
+	for (id = first; id < session->nr_channels && !err; id++)
+		err = ktape_sysfs_add_channel(session, session->channels[id]);
+	mutex_unlock(&session->lock);
+	return err ?: first;
+}
+
+/* A channel lasts as long as its session. */
+struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 id)
+{
+	struct ktape_channel *channel;
+
+	mutex_lock(&session->lock);
+	channel = id < session->nr_channels ? session->channels[id] : NULL;
+	mutex_unlock(&session->lock);
+	return channel;
+}
+
+int ktape_session_switch(struct ktape_session *session, u32 id, const char *pattern, bool enable)
+{
+	int err;
+
+	mutex_lock(&session->lock);
+	if (session->state == KTAPE_STATE_DESTROYED)
+		err = -ENODEV;
+	else if (id >= session->nr_channels || !session->selections[id])
+		err = -EINVAL;
+	else
+		err = ktape_selection_switch(session->selections[id], pattern, enable);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info)
+{
+	const struct ktape_clock *clock = &session->domain.clock;
+
+	mutex_lock(&session->lock);
+	info->flags = session->flags;
+	info->state = session->state;
+	info->nr_channels = session->nr_channels;
+	info->reader = pid_vnr(session->reader);
+	info->clock_hz = clock->hz;
+	info->realtime_offset_ns = clock->realtime_offset_ns;
+	info->monotonic_offset_ns = clock->monotonic_offset_ns;
+	if (session->hints)
+		ktape_hints_count(session->hints, info);
+	mutex_unlock(&session->lock);
+}
+
+/* Whoever opens the first stream is the session's reader, and is never stepped. */
+void ktape_session_add_reader(struct ktape_session *session)
+{
+	mutex_lock(&session->lock);
+	if (!session->nr_open_streams++) {
+		session->reader = get_pid(task_tgid(current));
+		if (session->hints)
+			ktape_hints_exempt(session->hints, current->tgid);
+	}
+	mutex_unlock(&session->lock);
+}
+
+void ktape_session_remove_reader(struct ktape_session *session)
+{
+	mutex_lock(&session->lock);
+	if (!--session->nr_open_streams) {
+		put_pid(session->reader);
+		session->reader = NULL;
+		if (session->hints)
+			ktape_hints_exempt(session->hints, 0);
+	}
+	mutex_unlock(&session->lock);
+}

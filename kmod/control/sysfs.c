@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* /sys/kernel/ktape, as Documentation/ABI describes it. */
+#include <linux/capability.h>
+#include <linux/kobject.h>
+#include <linux/slab.h>
+
+#include "control/sysfs.h"
+
+#define SEPARATORS ", \t\r\n"
+#define MORE "...\n"
+
+/* A directory. Removing it waits for its files' operations, so it needs no references. */
+struct node {
+	struct kobject kobj;
+	struct list_head link;
+	struct ktape_session *session;
+	const struct ktape_channel *channel; /* in and below a channel's directory */
+	const struct ktape_stream *stream; /* in a CPU's directory */
+};
+
+static struct kobject *root_dir, *sessions_dir;
+
+static struct node *to_node(struct kobject *kobj)
+{
+	return container_of(kobj, struct node, kobj);
+}
+
+/* Counts say what other users are doing, so every file is root's. */
+#define ATTR_RO(_name) static struct kobj_attribute _name##_attr = __ATTR_RO_MODE(_name, 0400)
+#define ATTR_RW(_name) static struct kobj_attribute _name##_attr = __ATTR_RW_MODE(_name, 0600)
+
+static ssize_t version_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d.%d\n", KTAPE_VERSION_MAJOR, KTAPE_VERSION_MINOR);
+}
+
+static ssize_t memory_used_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", ktape_memory_used());
+}
+
+static ssize_t memory_limit_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", ktape_memory_limit());
+}
+
+static ssize_t memory_limit_store(struct kobject *kobj, struct kobj_attribute *attr,
+				  const char *buf, size_t count)
+{
+	char *end;
+	const u64 bytes = memparse(buf, &end);
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	if (buf[0] < '0' || buf[0] > '9' || *skip_spaces(end))
+		return -EINVAL;
+	return ktape_memory_set_limit(bytes) ?: count;
+}
+
+static struct kobj_attribute version_attr = __ATTR_RO(version);
+ATTR_RO(memory_used);
+ATTR_RW(memory_limit);
+
+static struct attribute *root_attrs[] = {
+	&version_attr.attr,
+	&memory_used_attr.attr,
+	&memory_limit_attr.attr,
+	NULL,
+};
+
+static const struct attribute_group root_group = { .attrs = root_attrs };
+
+/* The totals of a stream, a channel or a session, whichever the directory stands for. */
+static struct ktape_channel_info count(struct kobject *kobj)
+{
+	const struct node *node = to_node(kobj);
+	struct ktape_channel_info info = {};
+	const struct ktape_channel *channel;
+	u32 id;
+
+	if (node->stream)
+		ktape_stream_count(node->stream, &info);
+	else if (node->channel)
+		ktape_channel_count(node->channel, &info);
+	else
+		for (id = 0; (channel = ktape_session_channel(node->session, id)); id++)
+			ktape_channel_count(channel, &info);
+	return info;
+}
+
+#define COUNT_ATTR(_name, _field)                                                                 \
+	static ssize_t _name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf) \
+	{                                                                                         \
+		return sysfs_emit(buf, "%llu\n", count(kobj)._field);                             \
+	}                                                                                         \
+	ATTR_RO(_name)
+
+COUNT_ATTR(events_written, written);
+COUNT_ATTR(events_read, read);
+COUNT_ATTR(events_lost, lost);
+COUNT_ATTR(memory, memory);
+
+static struct attribute *count_attrs[] = {
+	&events_written_attr.attr,
+	&events_read_attr.attr,
+	&events_lost_attr.attr,
+	&memory_attr.attr,
+	NULL,
+};
+
+static const struct attribute_group count_group = { .attrs = count_attrs };
+
+static ssize_t enable_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n",
+			  READ_ONCE(to_node(kobj)->session->state) == KTAPE_STATE_RUNNING);
+}
+
+static ssize_t enable_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
+			    size_t count)
+{
+	unsigned int run;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	if (kstrtouint(buf, 10, &run) || run > 1)
+		return -EINVAL;
+	return ktape_session_run(to_node(kobj)->session, run) ?: count;
+}
+
+ATTR_RW(enable);
+
+static struct attribute *session_attrs[] = { &enable_attr.attr, NULL };
+static const struct attribute_group session_group = { .attrs = session_attrs };
+
+static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	static const char *const names[] = {
+		[KTAPE_FORMAT_CTF] = "ctf",
+		[KTAPE_FORMAT_XTRACE] = "xtrace",
+		[KTAPE_FORMAT_XTRACE_SNAPSHOT] = "xtrace-snapshot",
+		[KTAPE_FORMAT_XTRACE_TASKS] = "xtrace-tasks",
+	};
+
+	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.format]);
+}
+
+static ssize_t mode_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	static const char *const names[] = {
+		[KTAPE_MODE_DISCARD] = "discard",
+		[KTAPE_MODE_BLOCK] = "block",
+	};
+
+	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.mode]);
+}
+
+static ssize_t buffer_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", to_node(kobj)->channel->attr.buffer_size);
+}
+
+static ssize_t packet_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", to_node(kobj)->channel->attr.packet_size);
+}
+
+static ssize_t events_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	const struct node *node = to_node(kobj);
+	struct ktape_session *session = node->session;
+	struct ktape_textbuf text = {};
+	ssize_t ret = 0;
+
+	mutex_lock(&session->lock);
+	if (session->selections[node->channel->id])
+		ret = ktape_selection_list(session->selections[node->channel->id], &text);
+	mutex_unlock(&session->lock);
+
+	if (!ret && text.length) {
+		int length = min_t(size_t, text.length, PAGE_SIZE - sizeof(MORE));
+
+		while (text.data[length - 1] != '\n')
+			length--;
+		ret = sysfs_emit(buf, "%.*s%s", length, text.data,
+				 length < text.length ? MORE : "");
+	}
+	ktape_text_free(&text);
+	return ret;
+}
+
+/* With no @node, only checks the patterns. */
+static int switch_events(const struct node *node, const char *list)
+{
+	for (;;) {
+		char word[KTAPE_PATTERN_SIZE];
+		const char *pattern;
+		size_t length;
+		int err;
+
+		list += strspn(list, SEPARATORS);
+		length = strcspn(list, SEPARATORS);
+		if (!length)
+			return 0;
+		if (length >= sizeof(word))
+			return -ENAMETOOLONG;
+		strscpy(word, list, length + 1);
+		list += length;
+
+		pattern = word + (word[0] == '!');
+		if (node)
+			err = ktape_session_switch(node->session, node->channel->id, pattern,
+						   pattern == word);
+		else
+			err = ktape_pattern_matches_any(pattern) ? 0 : -ENOENT;
+		if (err)
+			return err;
+	}
+}
+
+static ssize_t events_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
+			    size_t count)
+{
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	return switch_events(NULL, buf) ?: switch_events(to_node(kobj), buf) ?: count;
+}
+
+ATTR_RO(format);
+ATTR_RO(mode);
+ATTR_RO(buffer_size);
+ATTR_RO(packet_size);
+ATTR_RW(events);
+
+static struct attribute *channel_attrs[] = {
+	&format_attr.attr,	&mode_attr.attr,   &buffer_size_attr.attr,
+	&packet_size_attr.attr, &events_attr.attr, NULL,
+};
+
+static const struct attribute_group channel_group = { .attrs = channel_attrs };
+
+static void node_release(struct kobject *kobj)
+{
+	kfree(to_node(kobj));
+}
+
+#define NODE_TYPE(_name, ...)                                                        \
+	static const struct attribute_group *_name##_groups[] = { __VA_ARGS__ };     \
+	static const struct kobj_type _name##_type = { .release = node_release,      \
+						       .sysfs_ops = &kobj_sysfs_ops, \
+						       .default_groups = _name##_groups }
+
+NODE_TYPE(session, &session_group, &count_group, NULL);
+NODE_TYPE(folder, NULL);
+NODE_TYPE(channel, &channel_group, &count_group, NULL);
+NODE_TYPE(stream, &count_group, NULL);
+
+static struct node *add_node(const struct node *template, const struct kobj_type *type,
+			     struct kobject *parent, const char *name)
+{
+	struct node *node = kmemdup(template, sizeof(*node), GFP_KERNEL);
+
+	if (!node)
+		return NULL;
+	if (kobject_init_and_add(&node->kobj, type, parent, "%s", name)) {
+		kobject_put(&node->kobj);
+		return NULL;
+	}
+	list_add(&node->link, &node->session->nodes);
+	return node;
+}
+
+int ktape_sysfs_add_session(struct ktape_session *session)
+{
+	const struct node template = { .session = session };
+	struct node *node = add_node(&template, &session_type, sessions_dir, session->name);
+
+	if (node && add_node(&template, &folder_type, &node->kobj, "channels"))
+		return 0;
+	ktape_sysfs_remove(session);
+	return -ENOMEM;
+}
+
+/* Whatever this adds, even if it fails, goes with the session's directory. */
+int ktape_sysfs_add_channel(struct ktape_session *session, const struct ktape_channel *channel)
+{
+	struct node *top = list_last_entry(&session->nodes, struct node, link);
+	struct node template = { .session = session, .channel = channel };
+	struct node *node;
+
+	lockdep_assert_held(&session->lock);
+	node = add_node(&template, &channel_type, &list_prev_entry(top, link)->kobj,
+			channel->attr.name);
+	if (!node)
+		return -ENOMEM;
+	ktape_for_each_stream(template.stream, channel) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "cpu%u", template.stream->cpu);
+		if (!add_node(&template, &stream_type, &node->kobj, name))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void ktape_sysfs_remove(struct ktape_session *session)
+{
+	struct node *node, *next;
+
+	list_for_each_entry_safe(node, next, &session->nodes, link) {
+		list_del(&node->link);
+		kobject_del(&node->kobj);
+		kobject_put(&node->kobj);
+	}
+}
+
+int __init ktape_sysfs_init(void)
+{
+	root_dir = kobject_create_and_add("ktape", kernel_kobj);
+	if (!root_dir)
+		return -ENOMEM;
+	sessions_dir = kobject_create_and_add("sessions", root_dir);
+	if (sessions_dir && !sysfs_create_group(root_dir, &root_group))
+		return 0;
+	kobject_put(sessions_dir);
+	kobject_put(root_dir);
+	return -ENOMEM;
+}
+
+void ktape_sysfs_exit(void)
+{
+	sysfs_remove_group(root_dir, &root_group);
+	kobject_put(sessions_dir);
+	kobject_put(root_dir);
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "format/ctf.h"
+
+#ifdef __BIG_ENDIAN_BITFIELD
+#define ESCAPE (KTAPE_CTF_ID_EXTENDED << (16 - KTAPE_CTF_ID_BITS))
+#else
+#define ESCAPE KTAPE_CTF_ID_EXTENDED
+#endif
+
+/**
+ * ktape_ctf_reserve() - claim room for an event and write its header
+ * @ring: an entered ring
+ * @time: when the event happened
+ * @id: its class, below %KTAPE_CTF_ID_EXTENDED
+ * @size: the bytes of its payload
+ *
+ * Context: Any, NMI included.
+ * Return: Where the payload goes, or NULL if the event was counted as lost.
+ */
+void *ktape_ctf_reserve(struct ktape_ring *ring, u64 time, u32 id, u32 size)
+{
+	struct ktape_record record = {
+		.time = time,
+		.reach = KTAPE_CTF_REACH,
+		.size = sizeof(u32) + size,
+		.long_size = sizeof(struct ktape_ctf_extended) + size,
+		.nr_events = 1,
+	};
+	struct ktape_ctf_extended *header = ktape_ring_reserve(ring, &record);
+
+	if (!header)
+		return NULL;
+	if (record.size != record.long_size)
+		return ktape_ctf_put_compact(header, id, record.time);
+	header->escape = ESCAPE;
+	header->id = id;
+	header->timestamp = record.time;
+	return header + 1;
+}
+
+/* Packets go to disk without their unused tail, so both sizes are the same. */
+void ktape_ctf_put_packet(void *packet, const struct ktape_packet_desc *desc, const u8 *uuid,
+			  u32 channel, u32 cpu)
+{
+	struct ktape_ctf_packet *header = packet;
+
+	header->magic = KTAPE_CTF_MAGIC;
+	memcpy(header->uuid, uuid, sizeof(header->uuid));
+	header->stream_id = channel;
+	header->stream_instance_id = cpu;
+	header->timestamp_begin = desc->time_begin;
+	header->timestamp_end = desc->time_end;
+	header->content_size = desc->used * 8ULL;
+	header->packet_size = desc->used * 8ULL;
+	header->packet_seq_num = desc->seq;
+	header->events_discarded = desc->total_lost;
+	header->cpu_id = cpu;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/kernel.h>
+#include <linux/log2.h>
+#include <linux/slab.h>
+
+#include "format/text.h"
+
+static int text_grow(struct ktape_textbuf *text, u32 needed)
+{
+	const u32 capacity = roundup_pow_of_two(max_t(u32, needed, PAGE_SIZE));
+	char *data = kvmalloc(capacity, GFP_KERNEL);
+
+	if (!data)
+		return -ENOMEM;
+	if (text->length)
+		memcpy(data, text->data, text->length);
+	kvfree(text->data);
+	text->data = data;
+	text->capacity = capacity;
+	return 0;
+}
+
+/* Appends all of it or nothing. */
+int ktape_text_add(struct ktape_textbuf *text, const char *format, ...)
+{
+	for (;;) {
+		const u32 room = text->capacity - text->length;
+		va_list args;
+		u32 length;
+
+		va_start(args, format);
+		length = vsnprintf(text->data + text->length, room, format, args);
+		va_end(args);
+		if (length < room) {
+			WRITE_ONCE(text->length, text->length + length);
+			return 0;
+		}
+		if (text_grow(text, text->length + length + 1))
+			return -ENOMEM;
+	}
+}
+
+void ktape_text_free(struct ktape_textbuf *text)
+{
+	kvfree(text->data);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef KTAPE_SCOPE_H
+#define KTAPE_SCOPE_H
+
+#include <linux/bitmap.h>
+#include <linux/refcount.h>
+#include <linux/sched.h>
+#include <linux/threads.h>
+
+/* A process and its descendants, as a bit for each process id: no lock and no allocation. */
+struct ktape_scope {
+	refcount_t refs;
+	DECLARE_BITMAP(processes, PID_MAX_LIMIT);
+};
+
+struct ktape_scope *ktape_scope_create(pid_t pid);
+void ktape_scope_put(struct ktape_scope *scope);
+
+static inline struct ktape_scope *ktape_scope_get(struct ktape_scope *scope)
+{
+	refcount_inc(&scope->refs);
+	return scope;
+}
+
+static inline bool ktape_scope_has(const struct ktape_scope *scope, const struct task_struct *task)
+{
+	return test_bit(task->tgid, scope->processes);
+}
+
+#endif /* KTAPE_SCOPE_H */

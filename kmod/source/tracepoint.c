@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Attaches probes to the kernel's tracepoints by name, since few of them are exported. */
+#include <linux/rcupdate.h>
+#include <linux/string.h>
+
+#include "source/tracepoint.h"
+
+struct lookup {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void compare(struct tracepoint *tracepoint, void *data)
+{
+	struct lookup *lookup = data;
+
+	if (!lookup->found && !strcmp(tracepoint->name, lookup->name))
+		lookup->found = tracepoint;
+}
+
+static struct tracepoint *find(const struct ktape_probe *probe)
+{
+	struct lookup lookup = { .name = probe->tracepoint };
+
+	for_each_kernel_tracepoint(compare, &lookup);
+	return lookup.found;
+}
+
+int ktape_probe_attach(const struct ktape_probe *probe, void *data)
+{
+	struct tracepoint *tracepoint = find(probe);
+
+	return tracepoint ? tracepoint_probe_register(tracepoint, probe->func, data) : -EOPNOTSUPP;
+}
+
+/* The probe may still be running: see ktape_probes_wait(). */
+void ktape_probe_detach(const struct ktape_probe *probe, void *data)
+{
+	tracepoint_probe_unregister(find(probe), probe->func, data);
+}
+
+/* All or none. */
+int ktape_probes_attach(const struct ktape_probe *probes, unsigned int nr, void *data)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr; i++) {
+		const int err = ktape_probe_attach(&probes[i], data);
+
+		if (err) {
+			ktape_probes_detach(probes, i, data);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/* Returns when none of them is running any more. */
+void ktape_probes_detach(const struct ktape_probe *probes, unsigned int nr, void *data)
+{
+	while (nr)
+		ktape_probe_detach(&probes[--nr], data);
+	ktape_probes_wait();
+}
+
+/* Waits for every probe that is running now. */
+void ktape_probes_wait(void)
+{
+	tracepoint_synchronize_unregister();
+}
