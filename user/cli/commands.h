@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Each takes the arguments from its own name on, and returns the exit status. */
+#ifndef KTAPE_COMMANDS_H
+#define KTAPE_COMMANDS_H
+
+int cmd_record(int argc, char **argv);
+int cmd_start(int argc, char **argv);
+int cmd_stop(int argc, char **argv);
+int cmd_destroy(int argc, char **argv);
+int cmd_status(int argc, char **argv);
+int cmd_list(int argc, char **argv);
+
+#endif /* KTAPE_COMMANDS_H */

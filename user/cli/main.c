@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/nearest.h"
+#include "cli/options.h"
+#include "daemon/message.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *arguments;
+	const char *summary;
+	const char *options;
+} commands[] = {
+	{ "record", cmd_record, "-o DIR [OPTIONS] [-- COMMAND]",
+	  "Record until COMMAND ends, or until Ctrl-C", SESSION_OPTIONS_HELP RECORD_OPTIONS_HELP },
+	{ "start", cmd_start, "NAME [-o DIR] [OPTIONS]",
+	  "Start a session in the background, or resume it", SESSION_OPTIONS_HELP },
+	{ "stop", cmd_stop, "NAME", "Pause a session and write out its buffers", "" },
+	{ "destroy", cmd_destroy, "NAME", "End a session and finish its trace", "" },
+	{ "status", cmd_status, "[--json] [NAME]", "Show sessions and their counts", "" },
+	{ "list", cmd_list, "[PATTERN]", "List the events that -e accepts", "" },
+};
+
+#define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))
+
+static void print_help(FILE *to)
+{
+	fputs("usage: ktape COMMAND [ARGUMENTS]\n\n", to);
+	for (size_t i = 0; i < NR_COMMANDS; i++)
+		fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n'ktape COMMAND --help' shows a command's options.\n", to);
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "-h") || !strcmp(word, "--help");
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	if (argc < 2 || !is_help(argv[1]))
+		return command->run(argc, argv);
+	printf("usage: ktape %s %s\n\n%s.\n%s%s", command->name, command->arguments,
+	       command->summary, command->options[0] ? "\n" : "", command->options);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	struct nearest nearest = { .typed = argv[1] };
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (is_help(argv[1]) || !strcmp(argv[1], "help")) {
+		print_help(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		printf("ktape %d.%d\n", KTAPE_VERSION_MAJOR, KTAPE_VERSION_MINOR);
+		return EXIT_SUCCESS;
+	}
+
+	for (size_t i = 0; i < NR_COMMANDS; i++) {
+		if (!strcmp(argv[1], commands[i].name))
+			return run(&commands[i], argc - 1, argv + 1);
+		nearest_offer(&nearest, commands[i].name);
+	}
+	say("unknown command '%s'; did you mean '%s'? 'ktape --help' lists them", argv[1],
+	    nearest.name);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cli/report.h"
+#include "cli/units.h"
+#include "daemon/message.h"
+
+struct phrase {
+	char text[128];
+};
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+struct totals report_get_totals(int session)
+{
+	struct ktape_channel_info channel;
+	struct totals totals = {};
+
+	ktape_session_get_info(session, &totals.session);
+	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
+		struct ktape_channel_info *sum = &totals.instructions;
+
+		if (channel.format == KTAPE_FORMAT_CTF)
+			sum = &totals.events;
+		else if (channel.format != KTAPE_FORMAT_XTRACE)
+			continue;
+		sum->buffer_size = channel.buffer_size;
+		sum->written += channel.written;
+		sum->read += channel.read;
+		sum->lost += channel.lost;
+	}
+	return totals;
+}
+
+/* Events and instructions that reached a buffer but no file. */
+uint64_t report_unread(const struct totals *totals)
+{
+	return totals->events.written - totals->events.read + totals->instructions.written -
+	       totals->instructions.read;
+}
+
+static struct phrase describe(const struct totals *totals, uint64_t events, uint64_t instructions)
+{
+	const bool has_events = totals->events.buffer_size;
+	struct phrase out = {};
+	int length = 0;
+
+	if (has_events)
+		length = snprintf(out.text, sizeof(out.text), "%" PRIu64 " event%s", events,
+				  plural(events));
+	if (totals->instructions.buffer_size)
+		snprintf(out.text + length, sizeof(out.text) - length,
+			 "%s%" PRIu64 " instruction%s", has_events ? " and " : "", instructions,
+			 plural(instructions));
+	return out;
+}
+
+void report_progress(const struct totals *totals, const struct drain_stats *stats, double seconds)
+{
+	say_progress("%.1f s, %s, %s written, %llu lost", seconds,
+		     describe(totals, totals->events.written, totals->instructions.written).text,
+		     format_size(stats->bytes).text, totals->events.lost);
+}
+
+static void report_hints(const struct ktape_session_info *info, const struct drain_stats *stats)
+{
+	if (!info->hint_hits)
+		say("no hint ran, so nothing was recorded: %llu hint site%s found in the command and its libraries%s",
+		    info->hint_sites, plural(info->hint_sites),
+		    info->hint_sites ? "" :
+				       "; put 'hint #9' before and after the region of interest");
+	if (stats && stats->nr_lookalikes && !info->hint_hits)
+		say("%" PRIu64
+		    " more word%s in code had a hint's value but seemed to be data; keep the symbols or unwind tables to settle that",
+		    stats->nr_lookalikes, plural(stats->nr_lookalikes));
+	if (info->hint_blind)
+		say("hints may have been missed: %llu time%s, code was mapped under a debugger or could not be scanned in time",
+		    info->hint_blind, plural(info->hint_blind));
+}
+
+static void report_xtrace(const struct ktape_session_info *info)
+{
+	if (info->xtrace_stalls)
+		say("%llu capture%s ended early, because nothing read the full buffers for two seconds; write to a local disk, or raise --buffer-size",
+		    info->xtrace_stalls, plural(info->xtrace_stalls));
+	if (info->xtrace_incomplete)
+		say("%llu instruction%s lack some of their items, such as opcode %#010x; the manual's page on xtrace lists what is covered",
+		    info->xtrace_incomplete, plural(info->xtrace_incomplete),
+		    info->xtrace_incomplete_opcode);
+	if (info->xtrace_skipped)
+		say("debugged or 32-bit tasks ran on a traced CPU %llu time%s, and were not recorded",
+		    info->xtrace_skipped, plural(info->xtrace_skipped));
+}
+
+/* @stats and @path are NULL if another process did the draining. */
+void report_summary(const struct totals *totals, const struct drain_stats *stats, const char *path)
+{
+	const struct ktape_channel_info *events = &totals->events;
+	const struct ktape_channel_info *instructions = &totals->instructions;
+	const struct phrase saved = describe(totals, events->read, instructions->read);
+
+	if (instructions->buffer_size || totals->session.flags & KTAPE_SESSION_HINT_GATE)
+		report_hints(&totals->session, stats);
+	report_xtrace(&totals->session);
+	if (stats && stats->is_full)
+		say("stopped at --max-size");
+	if (report_unread(totals))
+		say("%s reached the buffers but not the trace%s",
+		    describe(totals, events->written - events->read,
+			     instructions->written - instructions->read)
+			    .text,
+		    stats && stats->is_full ? "; raise --max-size" : "");
+	if (stats && stats->nr_captures > 1)
+		say("the hints made %" PRIu64 " captures, each with its own files",
+		    stats->nr_captures);
+
+	if (stats)
+		say("recorded %s, %" PRIu64 " bytes (%s), %llu lost, in %s", saved.text,
+		    stats->bytes, format_size(stats->bytes).text, events->lost, path);
+	else
+		say("recorded %s, %llu lost", saved.text, events->lost);
+	if (events->lost)
+		say("the buffers were full; raise --buffer-size (now %s), or select fewer events",
+		    format_size_option(events->buffer_size).text);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The loop that moves a session's packets to a directory. */
+#ifndef KTAPE_DRAIN_H
+#define KTAPE_DRAIN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DRAIN_MAX_WATCHES 8
+
+/* What drain_run() returns, if not a watched file descriptor. */
+enum {
+	DRAIN_FAILED = -1, /* the loop itself cannot go on */
+	DRAIN_FINISHED = -2, /* the session was destroyed, and every packet is dealt with */
+};
+
+struct drain_stats {
+	uint64_t bytes; /* in stream files */
+	uint64_t nr_captures;
+	uint64_t nr_lookalikes; /* words with a hint's value that were taken for data */
+	bool is_full; /* the size limit ended the session */
+	bool has_failed; /* a write did */
+};
+
+struct drain;
+
+struct drain *drain_create(int session, const char *path, uint64_t max_size);
+void drain_watch(struct drain *drain, int fd);
+int drain_run(struct drain *drain);
+struct drain_stats drain_get_stats(const struct drain *drain);
+int drain_destroy(struct drain *drain);
+
+#endif /* KTAPE_DRAIN_H */
