@@ -26,3 +26,7 @@ $(obj)/kmod/generated/syscalls.h: $(src)/kmod/source/syscalls.sh FORCE
 generated := kmod/generated/features.h kmod/generated/syscalls.h
 targets += $(generated)
 $(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))
+
+ifdef KTAPE_SELFTESTS
+obj-m += selftests/kmod/inject.o
+endif

@@ -62,4 +62,5 @@ clean:
 	$(RM) -r $(O) kmod/generated ktape.ko ktape.mod ktape.mod.c Module.symvers modules.order
 	find . -name .git -prune -o \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -exec $(RM) {} +
 
+-include selftests/build.mk
 -include $(wildcard $(O)/user/*/*.d)

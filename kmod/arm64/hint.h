@@ -14,13 +14,13 @@
 struct ktape_hints;
 
 /* Opens or closes the session's gated channels on @cpus. */
-typedef void ktape_hint_gate_fn(const struct ktape_domain *domain, const struct cpumask *cpus,
-				bool open);
+typedef void (*ktape_hint_gate_fn)(const struct ktape_domain *domain, const struct cpumask *cpus,
+				   bool open);
 
 #ifdef KTAPE_HINTS
 
 struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
-				       ktape_hint_gate_fn *gate);
+				       ktape_hint_gate_fn gate);
 int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
 			   struct ktape_channel **channels);
 void ktape_hints_run(struct ktape_hints *hints, bool run);
@@ -37,7 +37,7 @@ int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *sca
 
 static inline struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain,
 						     struct ktape_scope *scope,
-						     ktape_hint_gate_fn *gate)
+						     ktape_hint_gate_fn gate)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }

@@ -7,14 +7,16 @@
 
 #define MAX_NAME_LENGTH 255
 
+struct handler_entry_event {
+	s32 irq;
+	char name[];
+} __packed;
+
 static void probe_handler_entry(void *sink, int irq, struct irqaction *action)
 {
 	const char *name = action->name ?: "";
 	const size_t length = strnlen(name, MAX_NAME_LENGTH);
-	struct {
-		s32 irq;
-		char name[];
-	} __packed *event;
+	struct handler_entry_event *event;
 	struct ktape_write write;
 
 	if (!ktape_event_begin(&write, sink, NULL, KTAPE_EVENT_IRQ_HANDLER_ENTRY,

@@ -47,15 +47,17 @@ static __always_inline u16 switch_state(bool preempt, unsigned int state)
 
 #define SWITCH_FIELDS TASK_FIELDS("prev_") " u16 _prev_state; " TASK_FIELDS("next_")
 
+struct switch_event {
+	struct task_fields prev;
+	u16 prev_state;
+	struct task_fields next;
+} __packed;
+
 static void probe_switch(void *sink, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	const u16 state = switch_state(preempt, prev_state);
-	struct {
-		struct task_fields prev;
-		u16 prev_state;
-		struct task_fields next;
-	} __packed *event;
+	struct switch_event *event;
 	struct ktape_write write;
 
 	if (!ktape_event_begin(&write, sink, next, KTAPE_EVENT_SCHED_SWITCH, sizeof(*event)))
@@ -69,12 +71,14 @@ static void probe_switch(void *sink, bool preempt, struct task_struct *prev,
 
 #define WAKE_FIELDS TASK_FIELDS("") " u16 _target_cpu;"
 
+struct wake_event {
+	struct task_fields task;
+	u16 target_cpu;
+} __packed;
+
 static __always_inline void write_wake(void *sink, u32 id, const struct task_struct *task)
 {
-	struct {
-		struct task_fields task;
-		u16 target_cpu;
-	} __packed *event;
+	struct wake_event *event;
 	struct ktape_write write;
 
 	if (!ktape_event_begin(&write, sink, task, id, sizeof(*event)))
@@ -102,13 +106,15 @@ static void probe_wakeup_new(void *sink, struct task_struct *task)
 
 #define MIGRATE_FIELDS TASK_FIELDS("") " u16 _orig_cpu; u16 _dest_cpu;"
 
+struct migrate_event {
+	struct task_fields task;
+	u16 orig_cpu;
+	u16 dest_cpu;
+} __packed;
+
 static void probe_migrate(void *sink, struct task_struct *task, int dest_cpu)
 {
-	struct {
-		struct task_fields task;
-		u16 orig_cpu;
-		u16 dest_cpu;
-	} __packed *event;
+	struct migrate_event *event;
 	struct ktape_write write;
 
 	if (!ktape_event_begin(&write, sink, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(*event)))
@@ -152,15 +158,17 @@ static void probe_fork(void *sink, struct task_struct *parent, struct task_struc
 
 #define EXEC_FIELDS "s32 _tid; s32 _old_tid; string _filename;"
 
+struct exec_event {
+	s32 tid;
+	s32 old_tid;
+	char filename[];
+} __packed;
+
 static void probe_exec(void *sink, struct task_struct *task, pid_t old_tid,
 		       struct linux_binprm *bprm)
 {
 	const size_t length = strnlen(bprm->filename, PATH_MAX);
-	struct {
-		s32 tid;
-		s32 old_tid;
-		char filename[];
-	} __packed *event;
+	struct exec_event *event;
 	struct ktape_write write;
 
 	if (!ktape_event_begin(&write, sink, NULL, KTAPE_EVENT_SCHED_PROCESS_EXEC,

@@ -16,7 +16,7 @@
 #include "cli/workload.h"
 #include "daemon/message.h"
 
-#define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
+#define PROGRESS_INTERVAL_NS 250000000
 
 struct recording {
 	const struct options *options;

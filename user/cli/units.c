@@ -28,7 +28,7 @@ static const char *read_number(const char *text, uint64_t *number)
 static bool parse_quantity(const char *text, uint64_t (*unit_value)(const char *), uint64_t *value)
 {
 	uint64_t whole, fraction = 0, scale = 1, unit;
-	unsigned __int128 result;
+	__uint128_t result;
 
 	text = read_number(text, &whole);
 	if (!text)
@@ -40,7 +40,7 @@ static bool parse_quantity(const char *text, uint64_t (*unit_value)(const char *
 		}
 	}
 	unit = unit_value(text + strspn(text, " "));
-	result = (unsigned __int128)whole * unit + (unsigned __int128)fraction * unit / scale;
+	result = (__uint128_t)whole * unit + (__uint128_t)fraction * unit / scale;
 	*value = result;
 	return result && result <= INT64_MAX;
 }
@@ -126,10 +126,7 @@ struct short_text format_size(uint64_t bytes)
 
 	for (; value >= 1024 && letter[1]; letter++)
 		value /= 1024;
-	if (bytes < 1024)
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 " bytes", bytes);
-	else
-		snprintf(out.text, sizeof(out.text), "%.1f %ciB", value, *letter);
+	snprintf(out.text, sizeof(out.text), "%.1f %ciB", value, *letter);
 	return out;
 }
 

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The test programs. selftests/test builds these targets with HARNESS set to
+# the directory of kselftest_harness.h.
+
+T := $(O)/selftests
+TEST_FLAGS = $(CPPFLAGS) -Iselftests -Iselftests/unit -Ikmod -isystem $(HARNESS) $(CFLAGS) \
+	     -Wno-missing-prototypes -Wno-sign-compare -Wno-format-nonliteral \
+	     -Wno-missing-field-initializers -pthread
+TEST_HEADERS := $(wildcard $(addsuffix /*.h,include/ktape kmod kmod/* user/* selftests/*))
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+link_test = mkdir -p $(@D) && $(CC) $(TEST_FLAGS) $(1) $(LDFLAGS) -o $@ $(filter-out %.h,$^)
+tests_in = $(patsubst selftests/$(1)/%.c,$(T)/%,$(wildcard selftests/$(1)/*_test.c))
+
+.PHONY: unit-tests guest-tests
+
+unit-tests: $(call tests_in,unit)
+$(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
+$(T)/cli_test: user/cli/units.c user/cli/nearest.c
+# The ring's test steps through every instruction, and would step through the checks too.
+$(T)/ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
+
+$(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
+	$(call link_test,$(SANITIZE))
+
+GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload
+guest-tests: $(GUEST_PROGRAMS)
+
+$(GUEST_PROGRAMS): $(T)/%: selftests/guest/%.c selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
+	$(call link_test)

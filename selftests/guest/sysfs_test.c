@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Background sessions, and /sys/kernel/ktape. */
+#include "guest/harness.h"
+
+#define ROOT "/sys/kernel/ktape"
+#define SESSION ROOT "/sessions/s"
+#define CHANNEL SESSION "/channels/events"
+
+TEST_F(guest, counts_add_up_from_cpu_to_session)
+{
+	ASSERT_SH(0, "ktape start s -o t -e sys_enter_getppid --buffer-size 1M");
+	ASSERT_SH(0, "exec taskset 1 workload getppid 100");
+	ASSERT_SH(0, "echo 0 >" SESSION "/enable && ktape stop s");
+	EXPECT_LE(100, sh_number("cat " CHANNEL "/cpu0/events_written"));
+	EXPECT_EQ(
+		0,
+		sh_number(
+			"cd " CHANNEL
+			"; echo $(($(cat cpu0/events_written) + $(cat cpu1/events_written) - $(cat ../../events_written)))"));
+	ASSERT_SH(
+		0,
+		"cd " CHANNEL
+		"; cmp events_read events_written; cat events_lost format mode buffer_size packet_size");
+	EXPECT_STREQ("0\nctf\ndiscard\n1048576\n262144\n", out);
+	EXPECT_EQ((1 << 20) + sysconf(_SC_PAGESIZE), sh_number("cat " CHANNEL "/cpu1/memory"));
+	ASSERT_SH(0, "cmp " SESSION "/memory " ROOT "/memory_used");
+	ASSERT_SH(0, "ktape status --json");
+	EXPECT_MATCH(
+		out,
+		"^\\{\"sessions\": \\[\\{\"name\": \"s\", \"state\": \"stopped\", \"reader\": [1-9].*\"lost\": 0, ");
+
+	ASSERT_SH(0, "ktape destroy s && ls " ROOT "/sessions && cat " ROOT "/memory_used");
+	EXPECT_STREQ("0\n", out);
+}
+
+TEST_F(guest, enable_pauses_and_resumes)
+{
+	ASSERT_SH(0, "ktape start s -o t -e syscalls:sync");
+	ASSERT_SH(0, "sync; echo 0 >" SESSION "/enable; sync; sync; cat " SESSION "/enable");
+	EXPECT_STREQ("0\n", out);
+	ASSERT_SH(0, "echo 1 >" SESSION "/enable; sync; ktape stop s; sync; ktape start s; sync");
+	EXPECT_NE(0, sh("echo 2 >" SESSION "/enable"));
+	ASSERT_SH(0, "ktape destroy s");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_EQ(3, count_matches(out, " sys_sync:"));
+}
+
+TEST_F(guest, events_switch_while_running_and_reach_the_metadata)
+{
+	ASSERT_SH(0, "ktape start s -o t -e syscalls:sync");
+	ASSERT_SH(0, "sync; echo '!sync, sched_process_exec sys_exit_chdir' >" CHANNEL "/events");
+	ASSERT_SH(0, "sync; cd /; cat " CHANNEL "/events");
+	EXPECT_STREQ("sched:sched_process_exec\nsyscalls:sys_exit_chdir\n", out);
+	EXPECT_NE(0, sh("echo sched_switch,nonsense >" CHANNEL "/events"));
+	ASSERT_SH(1, "grep sched_switch " CHANNEL "/events");
+	ASSERT_SH(0, "ktape destroy s");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_EQ(1, count_matches(out, " sys_sync:"));
+	EXPECT_EQ(1, count_matches(out, " exit_syscall_chdir:"));
+	EXPECT_MATCH(out, "sched_process_exec:");
+}
+
+TEST_F(guest, patterns_select_what_they_seem_to)
+{
+	static const char *const cases[][2] = {
+		{ "sched_wak*p", "sched:sched_wakeup\n" },
+		{ "sched_*d", "" },
+		{ "syscalls", "syscalls:*\n" },
+		{ "syscalls:exit_g*", "syscalls:exit_group\n" },
+		{ "syscalls:*exit_*", "syscalls:exit_group\n" },
+		{ "syscalls:sys_enter_getppid", "syscalls:sys_enter_getppid\n" },
+		{ "i*:*raise", "irq:softirq_raise\n" },
+	};
+
+	ASSERT_SH(0, "ktape start s && ktape stop s");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		sh("cd " CHANNEL "; echo '!*' >events; echo '%s' >events; cat events", cases[i][0]);
+		EXPECT_STREQ(cases[i][1], out);
+	}
+	ASSERT_SH(0, "cd " CHANNEL "; echo '* !read' >events; tail -n 1 events");
+	EXPECT_STREQ("...\n", out);
+}
+
+TEST_F(guest, memory_limit_caps_all_sessions_together)
+{
+	const int64_t limit = sh_number("cat " ROOT "/memory_limit");
+
+	ASSERT_SH(0, "echo 10M >" ROOT "/memory_limit && ktape start s");
+	EXPECT_EQ(1, sh("ktape start more"));
+	EXPECT_MATCH(err,
+		     "limit of 10.0 MiB .* lower --buffer-size, or raise " ROOT "/memory_limit");
+	EXPECT_NE(0, sh("echo 1M >" ROOT "/memory_limit"));
+	EXPECT_NE(0, sh("echo lots >" ROOT "/memory_limit"));
+	EXPECT_EQ(0, sh("ktape start more --buffer-size 512K"));
+	EXPECT_EQ(0, sh("echo %ld >" ROOT "/memory_limit", limit));
+}
+
+TEST_F(guest, sessions_do_not_affect_each_other)
+{
+	ASSERT_SH(0, "ktape start a -o a -e sync && ktape start b -o b -e sync");
+	ASSERT_SH(0, "sync; ktape destroy a; sync; ktape destroy b");
+	ASSERT_CLEAN_CTF("a");
+	EXPECT_EQ(2, count_matches(out, "sync"));
+	ASSERT_CLEAN_CTF("b");
+	EXPECT_EQ(4, count_matches(out, "sync"));
+}
+
+TEST_F(guest, daemon_stays_small_and_never_holds_the_payload)
+{
+	int64_t daemon;
+
+	ASSERT_SH(0, "ktape start s -o t -e getppid --packet-size 64K && ktape status s");
+	daemon = number_after(out, "read by process ");
+	ASSERT_SH(0, "workload getppid 100000; ktape stop s; cat /proc/%ld/status", daemon);
+	const int64_t early_kib = number_after(out, "RssAnon:");
+
+	ASSERT_SH(0, "ktape start s; workload getppid 1500000; ktape stop s");
+	EXPECT_LT(16 << 20, sh_number("cat t/events_* | wc -c"));
+	ASSERT_SH(0, "cd /proc/%ld; cat status io maps; ls -l fd", daemon);
+	EXPECT_GT(16 << 10, number_after(out, "VmHWM:"));
+	EXPECT_GE(early_kib + 64, number_after(out, "RssAnon:"));
+	EXPECT_GT(1 << 20, number_after(out, "rchar:"));
+	EXPECT_GT(1 << 20, number_after(out, "wchar:"));
+	EXPECT_MATCH(out, "-> anon_inode:\\[io_uring]");
+	EXPECT_EQ(0, count_matches(out, "^[0-9a-f]+-.*ktape-stream"));
+}
+
+static int64_t interrupts_on_cpu1(void)
+{
+	return sh_number("awk '/^ *[A-Z0-9]+:/ { n += $3 } END { print n }' /proc/interrupts");
+}
+
+TEST_F(guest, idle_cpu_is_left_asleep)
+{
+	int64_t daemon, wakeups, interrupts;
+
+	pin_to_cpu(0);
+	ASSERT_SH(0, "ktape start s -o t && sleep 1 && ktape status s");
+	daemon = number_after(out, "read by process ");
+	ASSERT_SH(0, "cat /proc/%ld/status /proc/timer_list", daemon);
+	EXPECT_EQ(0, count_matches(out, "\\[ktape]"));
+	wakeups = number_after(out, "\nvoluntary_ctxt_switches:");
+	interrupts = interrupts_on_cpu1();
+
+	sleep(3);
+	/* The kernel has a few timers of its own; a tick would make 750. */
+	EXPECT_GT(interrupts + 150, interrupts_on_cpu1());
+	ASSERT_SH(0, "cat /proc/%ld/status", daemon);
+	EXPECT_EQ(wakeups, number_after(out, "\nvoluntary_ctxt_switches:"));
+}
+
+TEST_F(guest, every_file_is_documented)
+{
+	ASSERT_SH(
+		0,
+		"ktape start s && find " ROOT
+		" -type f | sed 's|sessions/s|sessions/<session>|; s|channels/events|channels/<channel>|; s|cpu[0-9]*/|cpu<N>/|' | sort -u >have");
+	ASSERT_SH(0, "sed -n 's/^What:\\s*//p' /mnt/sysfs-kernel-ktape | sort | diff - have");
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Things to trace whose events are known. Usage: workload NAME [ARGUMENT...] */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "guest/shell.h"
+
+static void *call_getppid(void *count)
+{
+	for (long i = strtol(count, NULL, 0); i > 0; i--)
+		syscall(SYS_getppid);
+	return NULL;
+}
+
+static int getppid_loop(char **args)
+{
+	call_getppid(args[0]);
+	return 0;
+}
+
+/* The same from this thread, another thread, a child and a grandchild. */
+static int family(char **args)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, call_getppid, args[0]);
+	pthread_join(thread, NULL);
+	call_getppid(args[0]);
+	for (int generation = 0; generation < 2; generation++) {
+		if (fork())
+			return wait(NULL) < 0;
+		call_getppid(args[0]);
+	}
+	return 0;
+}
+
+static int results(char **args)
+{
+	const int fd = open("file", O_RDWR | O_CREAT, 0600);
+
+	lseek(fd, 0x7fffffff, SEEK_SET);
+	lseek(fd, 0x80000000, SEEK_SET);
+	lseek(-1, 0, SEEK_SET);
+	syscall(600);
+	syscall(100000);
+	return 0;
+}
+
+/* Prints the wall clock on both sides of a call, twice, further apart than a short time reaches. */
+static int clocks(char **args)
+{
+	for (int i = 0; i < 2; i++) {
+		struct timespec before, after;
+
+		clock_gettime(CLOCK_REALTIME, &before);
+		syscall(SYS_getppid);
+		clock_gettime(CLOCK_REALTIME, &after);
+		printf("%ld.%09ld %ld.%09ld\n", before.tv_sec, before.tv_nsec, after.tv_sec,
+		       after.tv_nsec);
+		usleep(300000);
+	}
+	return 0;
+}
+
+static int schedule(char **args)
+{
+	pid_t child;
+
+	pin_to_cpu(0);
+	setpriority(PRIO_PROCESS, 0, 3);
+	prctl(PR_SET_NAME, "parent");
+	child = fork();
+	if (!child) {
+		prctl(PR_SET_NAME, "a \"child\"");
+		usleep(20000);
+		pin_to_cpu(1);
+		execl("/busybox/true", "true", NULL);
+	}
+	printf("parent %d child %d\n", getpid(), child);
+	return wait(NULL) < 0;
+}
+
+/* Writes a 32-bit program that calls getppid() and then exit(7). */
+static int write_compat(char **args)
+{
+#ifdef __aarch64__
+	/* mov r7, #64; svc 0; mov r0, #7; mov r7, #1; svc 0 */
+	static const uint32_t code[] = { 0xe3a07040, 0xef000000, 0xe3a00007, 0xe3a07001,
+					 0xef000000 };
+	const Elf32_Half machine = EM_ARM;
+	const Elf32_Word flags = EF_ARM_EABI_VER5;
+#else
+	/* mov $64, %eax; int $0x80; mov $7, %ebx; mov $1, %eax; int $0x80 */
+	static const char code[] = "\xb8\x40\0\0\0\xcd\x80\xbb\x07\0\0\0\xb8\x01\0\0\0\xcd\x80";
+	const Elf32_Half machine = EM_386;
+	const Elf32_Word flags = 0;
+#endif
+	const Elf32_Addr base = 0x100000;
+	struct image {
+		Elf32_Ehdr file;
+		Elf32_Phdr segment;
+		char code[sizeof(code)];
+	} image = {
+		.file = { .e_ident = ELFMAG "\1\1\1",
+			  .e_type = ET_EXEC,
+			  .e_machine = machine,
+			  .e_version = EV_CURRENT,
+			  .e_entry = base + offsetof(struct image, code),
+			  .e_phoff = sizeof(Elf32_Ehdr),
+			  .e_flags = flags,
+			  .e_ehsize = sizeof(Elf32_Ehdr),
+			  .e_phentsize = sizeof(Elf32_Phdr),
+			  .e_phnum = 1 },
+		.segment = { PT_LOAD, 0, base, base, sizeof(image), sizeof(image), PF_R | PF_X,
+			     4096 },
+	};
+
+	memcpy(image.code, code, sizeof(code));
+	return write(creat(args[0], 0755), &image, sizeof(image)) != sizeof(image);
+}
+
+/* Runs a command as a container's seccomp profile would. */
+static int without_io_uring(char **args)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog program = { sizeof(filter) / sizeof(filter[0]), filter };
+
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) || execvp(args[0], args);
+}
+
+static int as_nobody(char **args)
+{
+	return setgid(65534) || setuid(65534) || execvp(args[0], args);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int (*run)(char **args);
+	} workloads[] = {
+		{ "getppid", getppid_loop },
+		{ "family", family },
+		{ "results", results },
+		{ "clocks", clocks },
+		{ "schedule", schedule },
+		{ "write-compat", write_compat },
+		{ "without-io-uring", without_io_uring },
+		{ "as-nobody", as_nobody },
+	};
+
+	for (size_t i = 0; argc > 1 && i < sizeof(workloads) / sizeof(workloads[0]); i++) {
+		if (!strcmp(argv[1], workloads[i].name))
+			return workloads[i].run(argv + 2);
+	}
+	return 2;
+}

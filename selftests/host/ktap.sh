@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# For tests that are shell functions. A test fails at its first failing command.
+
+# shellcheck source=selftests/vm/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../vm/lib.sh"
+
+# same EXPECTED ACTUAL
+same() {
+	[ "$1" = "$2" ] && return
+	printf 'expected: %s\n     got: %s\n' "$1" "$2"
+	return 1
+}
+
+# exits STATUS COMMAND...: leaves what it printed in the files out and err.
+exits() {
+	local status=0
+
+	"${@:2}" >out 2>err || status=$?
+	same "$1" "$status" || { cat err && false; }
+}
+
+# Runs each function named test_* in an empty directory of its own.
+run_tests() {
+	local names name dir n=0 failed=0 status
+
+	mapfile -t names < <(compgen -A function test_)
+	echo 'KTAP version 1'
+	echo "1..${#names[@]}"
+	for name in "${names[@]}"; do
+		dir=$(mktemp -d)
+		(
+			set -eEo pipefail
+			trap 'echo "failed at line $LINENO: $BASH_COMMAND"' ERR
+			cd "$dir"
+			"$name"
+		) 2>&1 | sed 's/^/# /'
+		status=${PIPESTATUS[0]}
+		rm -rf "$dir"
+		[ "$status" = 0 ] || { failed=1 && printf 'not '; }
+		echo "ok $((n += 1)) ${name#test_}"
+	done
+	return $failed
+}
