@@ -9,6 +9,15 @@ ktape-y += $(addprefix kmod/format/,ctf.o text.o tsdl.o)
 ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
+
+# Hints need ftrace to redirect functions, and the system call tracepoints.
+redirects := $(or $(CONFIG_DYNAMIC_FTRACE_WITH_REGS),$(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
+ifeq ($(CONFIG_ARM64)$(CONFIG_CPU_LITTLE_ENDIAN)$(redirects)$(CONFIG_FTRACE_SYSCALLS),yyyy)
+ccflags-y += -DKTAPE_HINTS
+ktape-y += $(addprefix kmod/arm64/,capture.o decode.o fetch.o flag.o hint.o hook.o items.o \
+	   patch.o recorder.o scan.o sites.o step.o user.o vector.o)
+endif
+
 # A tracer's own functions are no use to trace, and the call sites cost time.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 

@@ -3,6 +3,8 @@
 #ifndef KTAPE_COMPAT_H
 #define KTAPE_COMPAT_H
 
+#include <linux/fs.h>
+#include <linux/ftrace.h>
 #include <linux/mm.h>
 
 #include "generated/features.h"
@@ -25,4 +27,54 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flag
 #define KTAPE_SCHED_EXIT_ARGS(task) struct task_struct *task
 #endif
 
+static inline s64 ktape_inode_mtime_ns(const struct inode *inode)
+{
+#ifdef KTAPE_HAVE_INODE_GET_MTIME
+	const struct timespec64 mtime = inode_get_mtime(inode);
+#else
+	const struct timespec64 mtime = inode->i_mtime;
+#endif
+
+	return timespec64_to_ns(&mtime);
+}
+
+/* The caller holds @mm's lock, and keeps it. Returns 1 if it got the page. */
+static inline long ktape_get_remote_page(struct mm_struct *mm, unsigned long address,
+					 unsigned int flags, struct page **page)
+{
+#ifdef KTAPE_HAVE_GUP_WITHOUT_VMAS
+	return get_user_pages_remote(mm, address & PAGE_MASK, 1, flags, page, NULL);
+#else
+	return get_user_pages_remote(mm, address & PAGE_MASK, 1, flags, page, NULL, NULL);
+#endif
+}
+
+#ifdef KTAPE_HINTS
+
+#ifdef KTAPE_HAVE_FTRACE_REGS_ACCESSORS
+#define ktape_hook_argument(regs, n) ftrace_regs_get_argument(regs, n)
+#define ktape_hook_redirect(regs, to) ftrace_regs_set_instruction_pointer(regs, (unsigned long)(to))
+#else
+#define ktape_hook_argument(fregs, n) (ftrace_get_regs(fregs)->regs[n])
+#define ktape_hook_redirect(regs, to) \
+	instruction_pointer_set(ftrace_get_regs(regs), (unsigned long)(to))
+#endif
+
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define KTAPE_HOOK_REDIRECTS FTRACE_OPS_FL_IPMODIFY
+#else
+#define KTAPE_HOOK_REDIRECTS (FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_SAVE_REGS)
+#endif
+
+/* Are the task's saved vector registers in its sve_state? */
+static inline bool ktape_saved_as_sve(struct task_struct *task)
+{
+#ifdef KTAPE_HAVE_THREAD_FP_TYPE
+	return task->thread.fp_type == FP_STATE_SVE;
+#else
+	return test_tsk_thread_flag(task, TIF_SVE) || thread_sm_enabled(&task->thread);
+#endif
+}
+
+#endif /* KTAPE_HINTS */
 #endif /* KTAPE_COMPAT_H */

@@ -22,3 +22,39 @@ static __maybe_unused void try(struct task_struct *task)
 	trace_sched_process_exit(task, false);
 }
 #endif
+
+#ifdef TRY_FTRACE_REGS_ACCESSORS
+#include <linux/ftrace.h>
+
+static __maybe_unused void try(struct ftrace_regs *regs)
+{
+	ftrace_regs_set_instruction_pointer(regs, ftrace_regs_get_argument(regs, 0));
+}
+#endif
+
+#ifdef TRY_GUP_WITHOUT_VMAS
+#include <linux/mm.h>
+
+static __maybe_unused long try(struct mm_struct *mm, struct page **page)
+{
+	return get_user_pages_remote(mm, 0, 1, 0, page, NULL);
+}
+#endif
+
+#ifdef TRY_INODE_GET_MTIME
+#include <linux/fs.h>
+
+static __maybe_unused struct timespec64 try(const struct inode *inode)
+{
+	return inode_get_mtime(inode);
+}
+#endif
+
+#ifdef TRY_THREAD_FP_TYPE
+#include <linux/sched.h>
+
+static __maybe_unused bool try(const struct task_struct *task)
+{
+	return task->thread.fp_type == FP_STATE_SVE;
+}
+#endif

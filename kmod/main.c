@@ -30,6 +30,7 @@ static int __init ktape_init(void)
 static void __exit ktape_exit(void)
 {
 	ktape_device_exit();
+	ktape_hints_exit();
 	ktape_sysfs_exit();
 }
 

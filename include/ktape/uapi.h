@@ -108,7 +108,7 @@ struct ktape_session_info {
 	__u64 hint_blind; /* times that code went unwatched: a debugger, or a scan that failed */
 	__u64 xtrace_stalls; /* captures that ended because nothing read the buffers */
 	__u64 xtrace_incomplete; /* instructions recorded without all of their items */
-	__u64 xtrace_skipped; /* times that a debugged or 32-bit task ran unrecorded */
+	__u64 xtrace_skipped; /* times that a debugged task, a 32-bit one or a uprobe went unseen */
 	__u32 xtrace_incomplete_opcode; /* the latest of those instructions */
 	__u32 reserved;
 };
@@ -241,7 +241,8 @@ struct ktape_ring_meta {
  * with a packet, perhaps an empty one, whose end is not KTAPE_XTRACE_GOES_ON.
  */
 #define KTAPE_XTRACE_TAG_CAPTURE(tag) ((__u32)(tag))
-#define KTAPE_XTRACE_TAG_END(tag) ((__u8)((tag) >> 32)) /* enum ktape_xtrace_end */
+#define KTAPE_XTRACE_TAG_END_SHIFT 32
+#define KTAPE_XTRACE_TAG_END(tag) ((__u8)((tag) >> KTAPE_XTRACE_TAG_END_SHIFT))
 #define KTAPE_XTRACE_TAG_MAIN (1ULL << 40) /* this CPU is known to be the main core */
 
 enum ktape_xtrace_end {

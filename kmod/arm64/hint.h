@@ -32,8 +32,13 @@ void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader);
 __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
 int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *scan);
+void ktape_hints_exit(void);
 
 #else
+
+static inline void ktape_hints_exit(void)
+{
+}
 
 static inline struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain,
 						     struct ktape_scope *scope,

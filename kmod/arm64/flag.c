@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/**
+ * DOC: The single-step flag
+ *
+ * TIF_SINGLESTEP is shared with debuggers and uprobes, and has no owner. Ours is
+ * told from theirs by never outlasting a time slice: it is set when a task gets
+ * a capturing CPU and cleared when it leaves, and the CPU remembers whose it is.
+ * So no sleeping or stopped task has it, a debugger always finds a task as it
+ * would untraced, and one interrupt to each CPU removes every flag safely.
+ *
+ * The flag is set with the saved pstate.SS clear, which makes the CPU trap before
+ * it runs anything. Only the trap handler sets that bit, once it has begun to
+ * record the instruction. No instruction can run unseen.
+ *
+ * A task that has mapped new code gets the flag on any CPU. Its trap is a place
+ * where it can sleep until the code has been scanned for hints.
+ */
+#include <linux/binfmts.h>
+#include <linux/compat.h>
+#include <linux/cpu.h>
+#include <linux/mman.h>
+#include <linux/vmalloc.h>
+#include <asm/syscall.h>
+#include <trace/events/sched.h>
+#include <trace/events/signal.h>
+#include <trace/events/syscalls.h>
+
+#include "arm64/flag.h"
+#include "arm64/user.h"
+#include "source/tracepoint.h"
+
+DEFINE_PER_CPU(struct ktape_step_cpu, ktape_step_cpu);
+
+/* These belong to the one session that uses hints. */
+static const struct ktape_scope *watched;
+static unsigned long *unscanned; /* a bit for each thread id */
+static pid_t exempt_tgid;
+static atomic64_t nr_blind;
+
+static bool is_compat(struct task_struct *task)
+{
+	return is_compat_thread(task_thread_info(task));
+}
+
+static bool should_record(struct ktape_recorder *recorder, struct task_struct *task)
+{
+	if (!recorder || task->tgid == READ_ONCE(exempt_tgid))
+		return false;
+	if (likely(!task->ptrace && !is_compat(task)))
+		return true;
+	WRITE_ONCE(recorder->nr_skipped, recorder->nr_skipped + 1);
+	return false;
+}
+
+static bool needs_scan(struct task_struct *task)
+{
+	const unsigned long *bits = READ_ONCE(unscanned);
+
+	return bits && test_bit(task->pid, bits) && !task->ptrace && !is_compat(task);
+}
+
+/* @task is on this CPU, or about to be. */
+static void offer_flag(struct ktape_step_cpu *cpu, struct task_struct *task)
+{
+	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+		return;
+	if (!should_record(cpu->recorder, task) && !needs_scan(task))
+		return;
+	if (test_and_set_tsk_thread_flag(task, TIF_SINGLESTEP))
+		return;
+	task_pt_regs(task)->pstate &= ~DBG_SPSR_SS;
+	cpu->task = task;
+}
+
+/* Records what the current task has completed, and takes our flag off it. */
+void ktape_flag_drop(void)
+{
+	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
+
+	lockdep_assert_irqs_disabled();
+	if (!cpu->task)
+		return;
+	if (cpu->recorder)
+		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
+	clear_thread_flag(TIF_SINGLESTEP);
+	ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
+	cpu->task = NULL;
+}
+
+/* Gives the current task our flag or takes it away. Returns its recorder, settled, or NULL. */
+struct ktape_recorder *ktape_flag_renew(void)
+{
+	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
+	struct ktape_recorder *recorder = cpu->recorder;
+	const bool is_exempt = current->tgid == READ_ONCE(exempt_tgid);
+
+	if (unlikely(!cpu->task || !recorder || current->ptrace || is_exempt)) {
+		ktape_flag_drop();
+		offer_flag(cpu, current);
+		if (!cpu->task || !recorder || is_exempt)
+			return NULL;
+	}
+	ktape_recorder_settle(recorder, ktape_user_regs());
+	return recorder;
+}
+
+/* The current task has run an instruction under somebody else's flag, which is now clear. */
+void ktape_flag_note_unseen(void)
+{
+	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
+
+	offer_flag(cpu, current);
+	if (cpu->task && cpu->recorder)
+		WRITE_ONCE(cpu->recorder->nr_skipped, cpu->recorder->nr_skipped + 1);
+}
+
+/* Has the current task mapped code since it last asked? Between start and stop only. */
+bool ktape_flag_take_scan(void)
+{
+	return unlikely(test_bit(current->pid, unscanned)) &&
+	       test_and_clear_bit(current->pid, unscanned);
+}
+
+static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	ktape_flag_drop();
+	offer_flag(this_cpu_ptr(&ktape_step_cpu), next);
+}
+
+/* The last look at the registers before a handler's replace them. */
+static void probe_signal(void *unused, int signal, struct kernel_siginfo *info,
+			 struct k_sigaction *action)
+{
+	struct ktape_step_cpu *cpu;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&ktape_step_cpu);
+	if (cpu->task && cpu->recorder) {
+		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
+		ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
+	}
+	local_irq_restore(flags);
+}
+
+static void note_new_code(bool is_exec)
+{
+	struct ktape_step_cpu *cpu;
+	unsigned long flags;
+
+	if (ktape_scope_has(watched, current) && !is_compat(current)) {
+		set_bit(current->pid, unscanned);
+		if (current->ptrace)
+			atomic64_inc(&nr_blind);
+	}
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&ktape_step_cpu);
+	ktape_flag_drop();
+	if (is_exec && cpu->recorder)
+		ktape_recorder_note_exec(cpu->recorder);
+	offer_flag(cpu, current);
+	local_irq_restore(flags);
+}
+
+static void probe_exec(void *unused, struct task_struct *task, pid_t old_tid,
+		       struct linux_binprm *bprm)
+{
+	note_new_code(true);
+}
+
+static void probe_sys_exit(void *unused, struct pt_regs *regs, long ret)
+{
+	const int nr = syscall_get_nr(current, regs);
+
+	if ((nr == __NR_mmap || nr == __NR_mprotect || nr == __NR_pkey_mprotect) &&
+	    regs->regs[2] & PROT_EXEC && !IS_ERR_VALUE(ret))
+		note_new_code(false);
+}
+
+static const struct ktape_probe switch_probe = KTAPE_PROBE(sched_switch, probe_switch);
+
+static const struct ktape_probe task_probes[] = {
+	KTAPE_PROBE(signal_deliver, probe_signal),
+	KTAPE_PROBE(sched_process_exec, probe_exec),
+	KTAPE_PROBE(sys_exit, probe_sys_exit),
+};
+
+static void set_recorder(void *recorders)
+{
+	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
+
+	ktape_flag_drop();
+	cpu->recorder =
+		recorders ? ((struct ktape_recorder **)recorders)[smp_processor_id()] : NULL;
+	offer_flag(cpu, current);
+}
+
+/* Makes @cpus capture into their entries of @recorders, or stop if that is NULL. */
+void ktape_flags_capture(const struct cpumask *cpus, struct ktape_recorder *const *recorders)
+{
+	unsigned int cpu;
+
+	cpus_read_lock();
+	on_each_cpu_mask(cpus, set_recorder, (void *)recorders, true);
+	for_each_cpu(cpu, cpus) {
+		if (!cpu_online(cpu))
+			per_cpu(ktape_step_cpu.recorder, cpu) = recorders ? recorders[cpu] : NULL;
+	}
+	cpus_read_unlock();
+}
+
+/* Never step this process. */
+void ktape_flags_exempt(pid_t tgid)
+{
+	WRITE_ONCE(exempt_tgid, tgid);
+}
+
+/* How often, since the start, a debugger kept us from looking at new code. */
+u64 ktape_flags_nr_blind(void)
+{
+	return atomic64_read(&nr_blind);
+}
+
+/* The bits are read with interrupts off, so the interrupt also waits for their readers. */
+static void stop_switching(void)
+{
+	unsigned long *bits = unscanned;
+
+	WRITE_ONCE(unscanned, NULL);
+	on_each_cpu(set_recorder, NULL, true);
+	ktape_probes_detach(&switch_probe, 1, NULL);
+	vfree(bits);
+}
+
+/* The traps must be hooked already. @scope lasts until ktape_flags_stop(). */
+int ktape_flags_start(const struct ktape_scope *scope)
+{
+	unsigned long *bits = vzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
+	int err;
+
+	if (!bits)
+		return -ENOMEM;
+	watched = scope;
+	exempt_tgid = 0;
+	atomic64_set(&nr_blind, 0);
+	err = ktape_probe_attach(&switch_probe, NULL);
+	if (err) {
+		vfree(bits);
+		return err;
+	}
+	WRITE_ONCE(unscanned, bits);
+	err = ktape_probes_attach(task_probes, ARRAY_SIZE(task_probes), NULL);
+	if (err)
+		stop_switching();
+	return err;
+}
+
+/* No CPU is capturing. Afterwards no task has our flag, though a trap may be on its way. */
+void ktape_flags_stop(void)
+{
+	ktape_probes_detach(task_probes, ARRAY_SIZE(task_probes), NULL);
+	stop_switching();
+}

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Ties a session to the hooks, the flags, the sites and the captures. A task has
+ * one step flag and a site has one BRK, so one session at a time can use them.
+ */
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "arm64/capture.h"
+#include "arm64/flag.h"
+#include "arm64/hook.h"
+#include "arm64/sites.h"
+#include "arm64/step.h"
+
+/* How long destroying waits for the last BRK to go. After that the work goes on alone. */
+#define RESTORE_PATIENCE (5 * HZ)
+#define MAX_RETRY_DELAY HZ
+
+struct ktape_hints {
+	struct kref refs; /* the session's, and the owner's below */
+	struct ktape_step_client client;
+	struct ktape_sites sites;
+	struct ktape_capture capture;
+	struct mutex lock; /* @is_destroyed, against the reader's calls */
+	bool is_destroyed;
+	u64 nr_blind;
+	unsigned long retry_delay;
+};
+
+static void retire(struct work_struct *work);
+
+/* From creation until nothing of ours is left in any task. It pins the module. */
+static struct ktape_hints *owner;
+static DECLARE_WAIT_QUEUE_HEAD(owner_gone);
+static DECLARE_DELAYED_WORK(retire_work, retire);
+
+static struct ktape_hints *to_hints(struct ktape_step_client *client)
+{
+	return container_of(client, struct ktape_hints, client);
+}
+
+static bool client_hint(struct ktape_step_client *client, u32 opcode)
+{
+	struct ktape_hints *hints = to_hints(client);
+
+	return ktape_scope_has(hints->sites.scope, current) &&
+	       ktape_capture_hint(&hints->capture, opcode, raw_smp_processor_id());
+}
+
+static void client_scan(struct ktape_step_client *client)
+{
+	ktape_sites_plant_current(&to_hints(client)->sites);
+}
+
+static void client_wait(struct ktape_step_client *client, const struct ktape_shortage *shortage)
+{
+	ktape_capture_wait(&to_hints(client)->capture, shortage);
+}
+
+static void hints_free(struct kref *refs)
+{
+	struct ktape_hints *hints = container_of(refs, struct ktape_hints, refs);
+
+	ktape_scans_free(&hints->sites.scans);
+	ktape_capture_free(&hints->capture);
+	kfree(hints);
+}
+
+void ktape_hints_put(struct ktape_hints *hints)
+{
+	kref_put(&hints->refs, hints_free);
+}
+
+static int take_over(struct ktape_hints *hints)
+{
+	int err;
+
+	if (cmpxchg(&owner, NULL, hints))
+		return -EBUSY;
+	err = ktape_hooks_install();
+	if (err)
+		goto err_disown;
+	err = ktape_flags_start(hints->sites.scope);
+	if (err)
+		goto err_remove_hooks;
+
+	__module_get(THIS_MODULE);
+	kref_get(&hints->refs);
+	ktape_scope_get(hints->sites.scope);
+	ktape_step_set_client(&hints->client);
+	ktape_sites_plant_all(&hints->sites);
+	return 0;
+
+err_remove_hooks:
+	ktape_hooks_remove();
+err_disown:
+	xchg(&owner, NULL);
+	return err;
+}
+
+struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
+				       ktape_hint_gate_fn gate)
+{
+	struct ktape_hints *hints = kzalloc(sizeof(*hints), GFP_KERNEL);
+	int err;
+
+	if (!hints)
+		return ERR_PTR(-ENOMEM);
+	kref_init(&hints->refs);
+	mutex_init(&hints->lock);
+	hints->client = (struct ktape_step_client){ client_hint, client_scan, client_wait };
+	ktape_sites_init(&hints->sites, scope);
+	err = ktape_capture_init(&hints->capture, domain, gate) ?: take_over(hints);
+	if (!err)
+		return hints;
+	ktape_hints_put(hints);
+	return ERR_PTR(err);
+}
+
+static void retire(struct work_struct *work)
+{
+	struct ktape_hints *hints = owner;
+
+	if (!ktape_sites_restore(&hints->sites)) {
+		hints->retry_delay =
+			min_t(unsigned long, 2 * hints->retry_delay + 1, MAX_RETRY_DELAY);
+		queue_delayed_work(system_long_wq, &retire_work, hints->retry_delay);
+		return;
+	}
+	ktape_hooks_remove();
+	ktape_scope_put(hints->sites.scope);
+	ktape_hints_put(hints);
+	/* ktape_hints_exit() waits for the rest of this function. */
+	module_put(THIS_MODULE);
+	xchg(&owner, NULL);
+	wake_up_all(&owner_gone);
+}
+
+/* The session is stopped, and has no more use for its scope. */
+void ktape_hints_destroy(struct ktape_hints *hints)
+{
+	ktape_step_set_client(NULL);
+	ktape_sites_close(&hints->sites);
+	ktape_step_wait_for_handlers();
+	ktape_flags_stop();
+
+	mutex_lock(&hints->lock);
+	hints->nr_blind = ktape_flags_nr_blind();
+	WRITE_ONCE(hints->is_destroyed, true);
+	mutex_unlock(&hints->lock);
+
+	queue_delayed_work(system_long_wq, &retire_work, 0);
+	wait_event_timeout(owner_gone, READ_ONCE(owner) != hints, RESTORE_PATIENCE);
+}
+
+void ktape_hints_exit(void)
+{
+	cancel_delayed_work_sync(&retire_work);
+}
+
+/* Fills in @channels. */
+int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
+			   struct ktape_channel **channels)
+{
+	const int err = ktape_capture_add_xtrace(&hints->capture, attr, id);
+
+	if (!err)
+		memcpy(channels, hints->capture.channels, sizeof(hints->capture.channels));
+	return err;
+}
+
+void ktape_hints_run(struct ktape_hints *hints, bool run)
+{
+	ktape_capture_enable(&hints->capture, run);
+}
+
+/* The session's lock keeps this and the next apart from ktape_hints_destroy(). */
+void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader)
+{
+	if (!hints->is_destroyed)
+		ktape_flags_exempt(reader);
+}
+
+void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info)
+{
+	ktape_capture_count(&hints->capture, info);
+	info->hint_sites = READ_ONCE(hints->sites.scans.nr_sites);
+	info->hint_blind = atomic64_read(&hints->sites.scans.nr_missed) +
+			   (hints->is_destroyed ? hints->nr_blind : ktape_flags_nr_blind());
+}
+
+__poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table)
+{
+	return ktape_scans_poll(&hints->sites.scans, file, table);
+}
+
+struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie)
+{
+	return ktape_scans_next(&hints->sites.scans, cookie);
+}
+
+/* Tasks that wait for the answer plant for themselves. This is for those that do not wait. */
+int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *scan)
+{
+	const int err = ktape_scans_answer(&hints->sites.scans, scan);
+
+	mutex_lock(&hints->lock);
+	if (!err && scan->nr_sites && !hints->is_destroyed)
+		ktape_sites_plant_all(&hints->sites);
+	mutex_unlock(&hints->lock);
+	return err;
+}

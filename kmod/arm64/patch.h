@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Swaps hints and BRKs in a process's private copy of its code. Files never change. */
+#ifndef KTAPE_PATCH_H
+#define KTAPE_PATCH_H
+
+#include <linux/mm_types.h>
+#include <ktape/xtrace.h>
+
+/* brk #0x6b09 and brk #0x6b0d */
+#define KTAPE_BRK_9 0xd42d6120U
+#define KTAPE_BRK_13 0xd42d61a0U
+
+/* The hint that @opcode is or stands for, or 0. */
+static inline u32 ktape_site_hint(u32 opcode)
+{
+	if (opcode == KTAPE_BRK_9 || opcode == KTAPE_HINT_9)
+		return KTAPE_HINT_9;
+	return opcode == KTAPE_BRK_13 || opcode == KTAPE_HINT_13 ? KTAPE_HINT_13 : 0;
+}
+
+enum ktape_patch_result {
+	KTAPE_PATCH_DONE, /* or there was nothing to do */
+	KTAPE_PATCH_COVERED, /* somebody else's breakpoint is there */
+	KTAPE_PATCH_FAILED,
+};
+
+/* The caller holds @mm's lock for reading. */
+enum ktape_patch_result ktape_patch_plant(struct mm_struct *mm, unsigned long address);
+enum ktape_patch_result ktape_patch_restore(struct mm_struct *mm, unsigned long address);
+bool ktape_patch_restore_copies(struct vm_area_struct *vma);
+
+#endif /* KTAPE_PATCH_H */

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Keeps a BRK on every hint in a process tree's code, and takes them all away again. */
+#ifndef KTAPE_SITES_H
+#define KTAPE_SITES_H
+
+#include "arm64/scan.h"
+#include "source/scope.h"
+
+struct ktape_sites {
+	struct ktape_scans scans;
+	struct ktape_scope *scope;
+	struct rw_semaphore planting; /* held for reading by whoever plants */
+	bool is_closed;
+};
+
+void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope);
+void ktape_sites_plant_current(struct ktape_sites *sites);
+void ktape_sites_plant_all(struct ktape_sites *sites);
+void ktape_sites_close(struct ktape_sites *sites);
+bool ktape_sites_restore(struct ktape_sites *sites);
+
+#endif /* KTAPE_SITES_H */

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/**
+ * DOC: A step
+ *
+ * The handler alternates between two states. With interrupts on it may sleep,
+ * for a page, for room or for the session; the task may then move to another
+ * CPU, or the capture may end. With interrupts off it asks again whether the
+ * task is recorded here, and begins the instruction. When that needs something
+ * more, it goes back, gets it, and starts over.
+ *
+ * The kernel sets pstate.SS after the handler returns, if the task has the flag.
+ * The handler returns with interrupts off, so that this happens exactly when an
+ * instruction has begun.
+ */
+#include <linux/delay.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/srcu.h>
+#include <asm/daifflags.h>
+
+#include "arm64/flag.h"
+#include "arm64/patch.h"
+#include "arm64/step.h"
+#include "arm64/user.h"
+#include "arm64/vector.h"
+
+/* Every handler is a reader, so this guards the client, its recorders and our code. */
+DEFINE_STATIC_SRCU(handlers);
+static struct ktape_step_client __rcu *the_client;
+
+/* One visit to the handler. */
+struct visit {
+	struct ktape_step_client *client; /* NULL once the session has gone */
+	struct a64_regs *regs;
+	bool is_hint_counted; /* the client knows of the hint at the PC */
+	bool is_store_fatal; /* the exclusive store at the PC has raised its signal */
+	u32 snapshot_length; /* the vector length, if the next try needs a snapshot */
+};
+
+void ktape_step_set_client(struct ktape_step_client *client)
+{
+	rcu_assign_pointer(the_client, client);
+}
+
+void ktape_step_wait_for_handlers(void)
+{
+	synchronize_srcu(&handlers);
+}
+
+static void fix_store_fault(struct visit *visit, const struct a64_insn *insn)
+{
+	const u64 address = untagged_addr(insn->address);
+
+	if (!fault_in_safe_writeable((const char __user *)address, a64_access_size(insn)) ||
+	    fatal_signal_pending(current))
+		return;
+	current->thread.fault_address = address;
+	ktape_user_raise(SIGSEGV, SEGV_ACCERR, address);
+	visit->is_store_fatal = true;
+}
+
+/* Begins @next or runs it here. Returns true, with interrupts off, if the task may go on. */
+static bool try_begin(struct visit *visit, const struct ktape_fetched *next)
+{
+	const bool is_hint = visit->is_hint_counted;
+	struct ktape_shortage shortage = {};
+	struct a64_regs *regs = visit->regs;
+	struct ktape_recorder *recorder;
+	int ret = 1;
+
+	local_irq_disable();
+	recorder = ktape_flag_renew();
+	if (unlikely(!recorder || !visit->client || __fatal_signal_pending(current))) {
+		ktape_flag_drop();
+		if (is_hint)
+			ktape_user_skip(regs);
+		return true;
+	}
+
+	if (unlikely(!ktape_recorder_begin(recorder, next, regs, &shortage))) {
+		visit->snapshot_length = recorder->needs_snapshot ? recorder->vector_length : 0;
+		local_irq_enable();
+		if (shortage.stream)
+			visit->client->wait(visit->client, &shortage);
+		return false;
+	}
+
+	if (unlikely(is_hint)) {
+		ktape_user_skip(regs);
+		ret = 0;
+	} else if (unlikely(next->insn.kind == A64_STORE_EXCLUSIVE) && !visit->is_store_fatal) {
+		ret = ktape_recorder_store_exclusive(recorder, regs);
+	}
+	if (ret)
+		regs->pstate |= DBG_SPSR_SS;
+	if (likely(ret > 0))
+		return true;
+
+	/* It is recorded if we have run it, and dropped if we could not. */
+	ktape_recorder_settle(recorder, regs);
+	regs->pstate &= ~DBG_SPSR_SS;
+	local_irq_enable();
+	visit->is_hint_counted = false;
+	visit->snapshot_length = 0;
+	if (ret < 0)
+		fix_store_fault(visit, &next->insn);
+	return false;
+}
+
+/* Returns true if the hint is done with, having started or stopped this CPU. */
+static bool take_hint(struct visit *visit, u32 hint)
+{
+	if (visit->is_hint_counted)
+		return false;
+	/* The instruction before it goes into the capture that it may end. */
+	local_irq_disable();
+	ktape_flag_renew();
+	local_irq_enable();
+
+	if (visit->client && visit->client->hint(visit->client, hint)) {
+		ktape_user_skip(visit->regs);
+		return true;
+	}
+	visit->is_hint_counted = true;
+	return false;
+}
+
+static bool try_step(struct visit *visit)
+{
+	struct ktape_fetched next = {};
+	u32 hint;
+	bool is_done;
+
+	/* If the CPU can run what we cannot read, an opcode of 0 stands in for it. */
+	next.is_incomplete = !ktape_user_fetch(visit->regs->pc, &next.opcode);
+	hint = ktape_site_hint(next.opcode);
+	if (unlikely(hint)) {
+		if (take_hint(visit, hint))
+			return false;
+		next.opcode = hint;
+	} else {
+		visit->is_hint_counted = false;
+	}
+
+	ktape_fetch_operands(&next, visit->regs);
+	if (unlikely(visit->snapshot_length)) {
+		next.snapshot = ktape_snapshot_take(visit->regs, visit->snapshot_length);
+		if (!next.snapshot)
+			msleep(20);
+	}
+	is_done = try_begin(visit, &next);
+	if (likely(!next.iovecs && !next.snapshot))
+		return is_done;
+
+	/* Freeing may sleep. If that costs the task its CPU, the step bit shows it. */
+	local_irq_enable();
+	kvfree(next.iovecs);
+	kvfree(next.snapshot);
+	local_irq_disable();
+	if (is_done && (!this_cpu_read(ktape_step_cpu.task) || visit->regs->pstate & DBG_SPSR_SS))
+		return true;
+	local_irq_enable();
+	return false;
+}
+
+static struct ktape_step_client *get_client(void)
+{
+	return srcu_dereference(the_client, &handlers);
+}
+
+/* Older kernels call with exceptions masked and preemption off. Do what newer ones do. */
+static bool allow_sleep(void)
+{
+	if (read_sysreg(daif) & (PSR_D_BIT | PSR_A_BIT)) {
+		local_daif_mask();
+		local_daif_restore(DAIF_PROCCTX);
+	}
+	if (!(preempt_count() & PREEMPT_MASK))
+		return false;
+	preempt_enable();
+	return true;
+}
+
+static void handle(bool is_brk)
+{
+	const bool was_atomic = allow_sleep();
+	const int index = srcu_read_lock(&handlers);
+	struct visit visit = { .client = get_client(), .regs = ktape_user_regs() };
+	u32 opcode;
+
+	/* The hook sends here the BRKs that it could not read. */
+	if (unlikely(is_brk) && ktape_user_fetch(visit.regs->pc, &opcode) &&
+	    !ktape_site_hint(opcode))
+		ktape_user_raise(SIGTRAP, TRAP_BRKPT, visit.regs->pc);
+	if (visit.client && ktape_flag_take_scan())
+		visit.client->scan(visit.client);
+	while (!try_step(&visit))
+		;
+
+	srcu_read_unlock(&handlers, index);
+	if (was_atomic)
+		preempt_disable();
+}
+
+/* In place of arm64_force_sig_fault(), after an instruction or before the first. */
+void ktape_step_on_step(void)
+{
+	handle(false);
+}
+
+/* In place of arm64_force_sig_fault(), at a hint site. */
+void ktape_step_on_brk(void)
+{
+	handle(true);
+}
+
+/* In place of force_sig_info(), as a stepped system call returns. A step trap follows. */
+int ktape_step_on_return(void)
+{
+	const int index = srcu_read_lock(&handlers);
+	struct ktape_step_client *client = get_client();
+	struct pt_regs *regs = current_pt_regs();
+	struct ktape_shortage shortage;
+	bool is_done;
+
+	do {
+		struct ktape_recorder *recorder;
+
+		local_irq_disable();
+		recorder = ktape_flag_renew();
+		is_done = !recorder || !client || ktape_recorder_return(recorder, regs, &shortage);
+		regs->pstate &= ~DBG_SPSR_SS;
+		local_irq_enable();
+		if (!is_done)
+			client->wait(client, &shortage);
+	} while (!is_done && !fatal_signal_pending(current));
+
+	srcu_read_unlock(&handlers, index);
+	return 0;
+}
