@@ -92,7 +92,7 @@ static void report_xtrace(const struct ktape_session_info *info)
 		    info->xtrace_incomplete, plural(info->xtrace_incomplete),
 		    info->xtrace_incomplete_opcode);
 	if (info->xtrace_skipped)
-		say("debugged or 32-bit tasks ran on a traced CPU %llu time%s, and were not recorded",
+		say("%llu time%s, a traced CPU ran something that cannot be recorded: a debugged task, a 32-bit task or a uprobe",
 		    info->xtrace_skipped, plural(info->xtrace_skipped));
 }
 

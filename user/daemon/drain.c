@@ -24,6 +24,7 @@
 #include "daemon/engine.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
+#include "lib/hints.h"
 
 #define MAX_PIPE_SIZE (1U << 20)
 
@@ -210,6 +211,30 @@ static int stream_completed(struct drain *drain, struct stream *stream, enum str
 	return end_packet(drain, stream) ?: next_packet(drain, stream);
 }
 
+/* A task that has mapped a new file waits until it hears where the hints are. */
+static void answer_scans(struct drain *drain)
+{
+	struct ktape_scan scan;
+	int fd;
+
+	while ((fd = ktape_scan_next(drain->session, &scan)) >= 0) {
+		struct ktape_hint_sites sites;
+
+		if (ktape_find_hints(fd, &sites))
+			scan.flags = KTAPE_SCAN_FAILED;
+		scan.nr_sites = sites.count;
+		scan.sites = (uintptr_t)sites.offsets;
+		ktape_scan_done(drain->session, &scan);
+		drain->stats.nr_lookalikes += sites.nr_lookalikes;
+		free(sites.offsets);
+		close(fd);
+	}
+	if (fd == -EAGAIN)
+		drain->engine->await_input(drain->engine, TAG_SESSION, drain->session);
+	else if (fd != -EINVAL) /* which means that the session uses no hints */
+		say("cannot look for hints any more: %s", strerror(-fd));
+}
+
 /* Makes drain_run() return @fd once, when it has input. */
 void drain_watch(struct drain *drain, int fd)
 {
@@ -233,6 +258,10 @@ int drain_run(struct drain *drain)
 			return fail("cannot wait for packets: %s", strerror(-err));
 		if (done.tag < TAG_SESSION)
 			return drain->watches[done.tag];
+		if (done.tag == TAG_SESSION) {
+			answer_scans(drain);
+			continue;
+		}
 
 		done.tag -= TAG_STREAMS;
 		if (stream_completed(drain, &drain->streams[done.tag / TAGS_PER_STREAM],
@@ -355,6 +384,7 @@ struct drain *drain_create(int session, const char *path, uint64_t max_size)
 		drain_destroy(drain);
 		return NULL;
 	}
+	answer_scans(drain);
 	return drain;
 }
 

@@ -17,6 +17,9 @@
 
 static const struct output_ops *const ops_by_format[] = {
 	[KTAPE_FORMAT_CTF] = &ctf_output_ops,
+	[KTAPE_FORMAT_XTRACE] = &xtrace_output_ops,
+	[KTAPE_FORMAT_XTRACE_SNAPSHOT] = &xtrace_side_output_ops,
+	[KTAPE_FORMAT_XTRACE_TASKS] = &xtrace_side_output_ops,
 };
 
 int output_fail(const struct output *output, const char *name, int error)
