@@ -28,3 +28,14 @@ guest-tests: $(GUEST_PROGRAMS)
 
 $(GUEST_PROGRAMS): $(T)/%: selftests/guest/%.c selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
 	$(call link_test)
+
+# Each fragment adds the programs that its tests trace.
+ifneq ($(findstring aarch64,$(CC)),)
+guest-tests: $(call tests_in,arm64)
+
+$(call tests_in,arm64): $(T)/%: selftests/arm64/%.c selftests/arm64/xtrace_reader.c \
+				selftests/guest/shell.c $(TEST_HEADERS)
+	$(call link_test)
+
+include $(wildcard selftests/arm64/*.mk)
+endif
