@@ -6,7 +6,8 @@
  * Every ioctl argument starts with its own size and grows only at the end. A
  * zero in a field that a later release added means the earlier behaviour. A
  * nonzero byte beyond what the module knows is refused with E2BIG, and an
- * unknown flag with EINVAL. The ioctl numbers do not encode the size.
+ * unknown flag with EINVAL. A struct that comes back has its size cut to what
+ * the module filled in. The ioctl numbers do not encode the size.
  */
 #ifndef _UAPI_KTAPE_UAPI_H
 #define _UAPI_KTAPE_UAPI_H
@@ -115,7 +116,7 @@ struct ktape_session_info {
 
 enum ktape_format {
 	KTAPE_FORMAT_CTF,
-	KTAPE_FORMAT_XTRACE, /* creating one also creates the next two, with the next two ids */
+	KTAPE_FORMAT_XTRACE, /* creating one also creates companions, of the formats below */
 	KTAPE_FORMAT_XTRACE_SNAPSHOT,
 	KTAPE_FORMAT_XTRACE_TASKS,
 };
@@ -163,7 +164,7 @@ struct ktape_event_switch {
 struct ktape_stream_id {
 	__u32 size;
 	__u32 channel;
-	__u32 stream; /* its CPU */
+	__u32 stream; /* below the channel's stream_limit; in today's formats, the CPU */
 };
 
 #define KTAPE_SCAN_FAILED (1U << 0)
@@ -172,7 +173,7 @@ struct ktape_stream_id {
 /*
  * A session's file polls readable while a watched task waits to learn where a
  * file that it has mapped holds hints. SCAN_NEXT sets @cookie and opens that
- * file; SCAN_DONE answers.
+ * file; SCAN_DONE answers. The session's file hangs up when it is destroyed.
  */
 struct ktape_scan {
 	__u32 size;
@@ -207,6 +208,7 @@ struct ktape_packet {
 	__u64 tag;
 	__u32 used;
 	__u32 nr_events;
+	__u64 cursor; /* from the stream's latest acknowledgement, or 0 */
 };
 
 #define KTAPE_ACK_UNSAVED (1U << 0) /* the reader threw the packet away */
@@ -216,6 +218,7 @@ struct ktape_packet_ack {
 	__u32 size;
 	__u32 flags; /* KTAPE_ACK_* */
 	__u64 seq;
+	__u64 cursor; /* where the packet ends in the reader's file, for whoever takes over */
 };
 
 #define KTAPE_RING_MAGIC 0x676e697270746bULL /* "ktpring" */

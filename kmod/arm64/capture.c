@@ -178,11 +178,13 @@ static void stop_cpus(struct ktape_capture *capture, const struct cpumask *cpus,
 	if (!cpumask_and(capture->changing, cpus, capture->running))
 		return;
 	capture->gate(capture->domain, capture->changing, false);
+	if (capture->recorders)
+		ktape_flags_capture(capture->changing, NULL);
+	/* Only now: until its CPU has stopped, a task that woke would find no room and spin. */
 	cpumask_andnot(capture->running, capture->running, capture->changing);
 	if (!capture->recorders)
 		return;
 
-	ktape_flags_capture(capture->changing, NULL);
 	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
 		wake_up_all(&capture->channels[i]->room);
 	if (!cpumask_empty(capture->running))

@@ -21,6 +21,9 @@
 #include <linux/mman.h>
 #include <linux/vmalloc.h>
 #include <asm/syscall.h>
+#ifdef CONFIG_RSEQ
+#include <trace/events/rseq.h>
+#endif
 #include <trace/events/sched.h>
 #include <trace/events/signal.h>
 #include <trace/events/syscalls.h>
@@ -82,9 +85,16 @@ void ktape_flag_drop(void)
 		return;
 	if (cpu->recorder)
 		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
+	cpu->task = NULL;
+#ifdef CONFIG_HAVE_HW_BREAKPOINT
+	/* A hardware breakpoint is counting on our step to switch it back on. The flag is its now. */
+	if (unlikely(current->thread.debug.suspended_step)) {
+		current->thread.debug.suspended_step = 0;
+		return;
+	}
+#endif
 	clear_thread_flag(TIF_SINGLESTEP);
 	ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
-	cpu->task = NULL;
 }
 
 /* Gives the current task our flag or takes it away. Returns its recorder, settled, or NULL. */
@@ -114,11 +124,17 @@ void ktape_flag_note_unseen(void)
 		WRITE_ONCE(cpu->recorder->nr_skipped, cpu->recorder->nr_skipped + 1);
 }
 
-/* Has the current task mapped code since it last asked? Between start and stop only. */
+/* Has the current task mapped code since it last asked? */
 bool ktape_flag_take_scan(void)
 {
-	return unlikely(test_bit(current->pid, unscanned)) &&
-	       test_and_clear_bit(current->pid, unscanned);
+	unsigned long *bits;
+	bool is_set;
+
+	rcu_read_lock_sched();
+	bits = READ_ONCE(unscanned);
+	is_set = bits && test_bit(current->pid, bits) && test_and_clear_bit(current->pid, bits);
+	rcu_read_unlock_sched();
+	return is_set;
 }
 
 static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
@@ -128,9 +144,8 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 	offer_flag(this_cpu_ptr(&ktape_step_cpu), next);
 }
 
-/* The last look at the registers before a handler's replace them. */
-static void probe_signal(void *unused, int signal, struct kernel_siginfo *info,
-			 struct k_sigaction *action)
+/* The last look at the registers before the kernel sends the task elsewhere. */
+static void note_diversion(void)
 {
 	struct ktape_step_cpu *cpu;
 	unsigned long flags;
@@ -142,6 +157,18 @@ static void probe_signal(void *unused, int signal, struct kernel_siginfo *info,
 		ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
 	}
 	local_irq_restore(flags);
+}
+
+static void probe_signal(void *unused, int signal, struct kernel_siginfo *info,
+			 struct k_sigaction *action)
+{
+	note_diversion();
+}
+
+static __maybe_unused void probe_rseq_abort(void *unused, unsigned long pc, unsigned long start,
+					    unsigned long length, unsigned long abort)
+{
+	note_diversion();
 }
 
 static void note_new_code(bool is_exec)
@@ -182,6 +209,9 @@ static const struct ktape_probe switch_probe = KTAPE_PROBE(sched_switch, probe_s
 
 static const struct ktape_probe task_probes[] = {
 	KTAPE_PROBE(signal_deliver, probe_signal),
+#ifdef CONFIG_RSEQ
+	KTAPE_PROBE(rseq_ip_fixup, probe_rseq_abort),
+#endif
 	KTAPE_PROBE(sched_process_exec, probe_exec),
 	KTAPE_PROBE(sys_exit, probe_sys_exit),
 };
@@ -222,7 +252,7 @@ u64 ktape_flags_nr_blind(void)
 	return atomic64_read(&nr_blind);
 }
 
-/* The bits are read with interrupts off, so the interrupt also waits for their readers. */
+/* The bits are read with preemption off, so detaching also waits for their readers. */
 static void stop_switching(void)
 {
 	unsigned long *bits = unscanned;

@@ -62,7 +62,7 @@ static void hints_free(struct kref *refs)
 {
 	struct ktape_hints *hints = container_of(refs, struct ktape_hints, refs);
 
-	ktape_scans_free(&hints->sites.scans);
+	ktape_sites_free(&hints->sites);
 	ktape_capture_free(&hints->capture);
 	kfree(hints);
 }
@@ -137,12 +137,15 @@ static void retire(struct work_struct *work)
 	wake_up_all(&owner_gone);
 }
 
-/* The session is stopped, and has no more use for its scope. */
+/*
+ * The session is stopped, and has no more use for its scope. Whatever could be
+ * held up by a traced task's page fault is left to retire().
+ */
 void ktape_hints_destroy(struct ktape_hints *hints)
 {
 	ktape_step_set_client(NULL);
-	ktape_sites_close(&hints->sites);
-	ktape_step_wait_for_handlers();
+	ktape_scans_close(&hints->sites.scans);
+	ktape_step_wait_for_waiters();
 	ktape_flags_stop();
 
 	mutex_lock(&hints->lock);
@@ -176,10 +179,12 @@ void ktape_hints_run(struct ktape_hints *hints, bool run)
 }
 
 /* The session's lock keeps this and the next apart from ktape_hints_destroy(). */
-void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader)
+void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader)
 {
 	if (!hints->is_destroyed)
 		ktape_flags_exempt(reader);
+	if (!reader)
+		ktape_scans_reoffer(&hints->sites.scans);
 }
 
 void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info)

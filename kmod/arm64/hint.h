@@ -27,7 +27,7 @@ void ktape_hints_run(struct ktape_hints *hints, bool run);
 void ktape_hints_destroy(struct ktape_hints *hints);
 void ktape_hints_put(struct ktape_hints *hints);
 void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info);
-void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader);
+void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader);
 
 __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
@@ -71,7 +71,7 @@ static inline void ktape_hints_count(const struct ktape_hints *hints,
 {
 }
 
-static inline void ktape_hints_exempt(struct ktape_hints *hints, pid_t reader)
+static inline void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader)
 {
 }
 

@@ -8,6 +8,8 @@
 #include <linux/ftrace.h>
 #include <linux/rcupdate.h>
 #include <linux/uaccess.h>
+#include <linux/uprobes.h>
+#include <asm/debug-monitors.h>
 
 #include "arm64/flag.h"
 #include "arm64/hook.h"
@@ -91,19 +93,57 @@ static void reclaim_flag(void)
 	local_irq_restore(flags);
 }
 
+static bool is_about_current(struct ftrace_regs *regs)
+{
+	return (const void *)ktape_hook_argument(regs, 0) == current;
+}
+
 static void at_enable_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			   struct ftrace_regs *regs)
 {
-	if ((const void *)ktape_hook_argument(regs, 0) == current)
+	if (is_about_current(regs))
 		ktape_hook_redirect(regs, lend_flag);
 }
 
 static void at_disable_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			    struct ftrace_regs *regs)
 {
-	if ((const void *)ktape_hook_argument(regs, 0) == current)
+	if (is_about_current(regs))
 		ktape_hook_redirect(regs, reclaim_flag);
 }
+
+/* Restarting a system call sets the step bit, and the SVC would run unseen. */
+static void rewind_others_step(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (!step_is_ours())
+		ktape_user_regs()->pstate |= DBG_SPSR_SS;
+	local_irq_restore(flags);
+}
+
+static void at_rewind_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			   struct ftrace_regs *regs)
+{
+	if (is_about_current(regs))
+		ktape_hook_redirect(regs, rewind_others_step);
+}
+
+#ifdef CONFIG_UPROBES
+static int not_a_uprobe(void)
+{
+	return DBG_HOOK_ERROR;
+}
+
+/* That function warns of every step that is not its own, in a task that ever hit a uprobe. */
+static void at_uprobe_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			   struct ftrace_regs *regs)
+{
+	if (unlikely(current->utask) && !current->utask->active_uprobe && step_is_ours())
+		ktape_hook_redirect(regs, not_a_uprobe);
+}
+#endif
 
 static struct hook {
 	const char *function;
@@ -116,6 +156,10 @@ static struct hook {
 	{ "signal_setup_done", at_signal_setup_done, 0 },
 	{ "user_enable_single_step", at_enable_step, KTAPE_HOOK_REDIRECTS },
 	{ "user_disable_single_step", at_disable_step, KTAPE_HOOK_REDIRECTS },
+	{ "user_rewind_single_step", at_rewind_step, KTAPE_HOOK_REDIRECTS },
+#ifdef CONFIG_UPROBES
+	{ "uprobe_single_step_handler", at_uprobe_step, KTAPE_HOOK_REDIRECTS },
+#endif
 };
 
 static int install(struct hook *hook)

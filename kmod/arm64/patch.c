@@ -8,18 +8,33 @@
 
 #define BRK_MASK 0xffe0001fU
 #define BRK 0xd4200000U
+#define WORDS_PER_PAGE (PAGE_SIZE / sizeof(u32))
 
-/* Returns 0, -EFAULT if nothing is there, such as past the end of the file, or another error. */
-static int read_word(struct mm_struct *mm, unsigned long address, u32 *word)
+/* Returns NULL if nothing is there, such as past the end of the file, or an error. */
+static struct page *get_readable(struct mm_struct *mm, unsigned long address, unsigned int flags)
 {
 	struct page *page;
-	const long ret = ktape_get_remote_page(mm, address, FOLL_FORCE, &page);
+	const long ret = ktape_get_remote_page(mm, address, FOLL_FORCE | flags, &page);
 
-	if (ret != 1)
-		return ret ?: -EFAULT;
-	*word = READ_ONCE(*(const u32 *)(page_address(page) + offset_in_page(address)));
-	put_page(page);
-	return 0;
+	if (ret == 1)
+		return page;
+	return !ret || ret == -EFAULT || ret == -EHWPOISON ? NULL : ERR_PTR(ret);
+}
+
+/* The word before or after word @i. At the edge of the page the other one stands in. */
+static u32 neighbour(const u32 *words, unsigned int i, bool after)
+{
+	const u32 word = words[(after && i < WORDS_PER_PAGE - 1) || !i ? i + 1 : i - 1];
+
+	return ktape_site_hint(word) ?: word;
+}
+
+static bool note_neighbours(struct xarray *neighbours, const u32 *words, unsigned int i)
+{
+	return !xa_is_err(xa_store(neighbours, neighbour(words, i, false), xa_mk_value(1),
+				   GFP_KERNEL)) &&
+	       !xa_is_err(
+		       xa_store(neighbours, neighbour(words, i, true), xa_mk_value(1), GFP_KERNEL));
 }
 
 /* Writing copies the page, so the caller has looked first. */
@@ -39,53 +54,65 @@ static bool swap_word(struct mm_struct *mm, unsigned long address, u32 old, u32 
 	return true;
 }
 
-static enum ktape_patch_result patch(struct mm_struct *mm, unsigned long address, bool plant)
+static enum ktape_patch_result patch_word(struct mm_struct *mm, unsigned long address,
+					  const u32 *words, struct xarray *neighbours)
 {
-	u32 word, wanted;
-	const int err = read_word(mm, address, &word);
+	const unsigned int i = offset_in_page(address) / sizeof(*words);
+	const u32 word = READ_ONCE(words[i]);
+	u32 wanted = ktape_site_hint(word);
 
-	if (err)
-		return err == -EFAULT || err == -EHWPOISON ? KTAPE_PATCH_DONE : KTAPE_PATCH_FAILED;
-	wanted = ktape_site_hint(word);
 	if (!wanted)
 		return (word & BRK_MASK) == BRK ? KTAPE_PATCH_COVERED : KTAPE_PATCH_DONE;
-	if (plant)
+	if (neighbours)
 		wanted = wanted == KTAPE_HINT_9 ? KTAPE_BRK_9 : KTAPE_BRK_13;
-	if (word == wanted || swap_word(mm, address, word, wanted))
+	if (word == wanted)
 		return KTAPE_PATCH_DONE;
-	return KTAPE_PATCH_FAILED;
+	if (neighbours && !note_neighbours(neighbours, words, i))
+		return KTAPE_PATCH_FAILED;
+	return swap_word(mm, address, word, wanted) ? KTAPE_PATCH_DONE : KTAPE_PATCH_FAILED;
 }
 
-enum ktape_patch_result ktape_patch_plant(struct mm_struct *mm, unsigned long address)
+/* Plants if there are @neighbours to add to, and restores otherwise. */
+enum ktape_patch_result ktape_patch(struct mm_struct *mm, unsigned long address,
+				    struct xarray *neighbours)
 {
-	return patch(mm, address, true);
+	struct page *page = get_readable(mm, address, 0);
+	enum ktape_patch_result result;
+
+	if (IS_ERR_OR_NULL(page))
+		return page ? KTAPE_PATCH_FAILED : KTAPE_PATCH_DONE;
+	result = patch_word(mm, address, page_address(page), neighbours);
+	put_page(page);
+	return result;
 }
 
-enum ktape_patch_result ktape_patch_restore(struct mm_struct *mm, unsigned long address)
+/* Data can hold a BRK's value by chance, but hardly beside the same words as well. */
+static bool is_copy(const u32 *words, unsigned int i, struct xarray *neighbours)
 {
-	return patch(mm, address, false);
+	return (words[i] == KTAPE_BRK_9 || words[i] == KTAPE_BRK_13) &&
+	       (xa_load(neighbours, neighbour(words, i, false)) ||
+		xa_load(neighbours, neighbour(words, i, true)));
 }
 
 /* Some programs copy their text, BRKs and all, into huge pages. Returns false on failure. */
-bool ktape_patch_restore_copies(struct vm_area_struct *vma)
+bool ktape_patch_restore_copies(struct vm_area_struct *vma, struct xarray *neighbours)
 {
-	struct mm_struct *mm = vma->vm_mm;
 	unsigned long address;
 	bool is_clean = true;
 
 	for (address = vma->vm_start; address < vma->vm_end; address += PAGE_SIZE) {
-		const u32 *words;
-		struct page *page;
+		/* As for a core dump: pages that were never touched are not made. */
+		struct page *page = get_readable(vma->vm_mm, address, FOLL_DUMP);
 		unsigned int i;
 
 		cond_resched();
-		/* As for a core dump: pages that were never touched are not made. */
-		if (ktape_get_remote_page(mm, address, FOLL_FORCE | FOLL_DUMP, &page) != 1)
+		is_clean &= !IS_ERR(page);
+		if (IS_ERR_OR_NULL(page))
 			continue;
-		words = page_address(page);
-		for (i = 0; i < PAGE_SIZE / sizeof(*words); i++) {
-			if (words[i] == KTAPE_BRK_9 || words[i] == KTAPE_BRK_13)
-				is_clean &= !ktape_patch_restore(mm, address + i * sizeof(*words));
+		for (i = 0; i < WORDS_PER_PAGE; i++) {
+			if (is_copy(page_address(page), i, neighbours))
+				is_clean &=
+					!ktape_patch(vma->vm_mm, address + i * sizeof(u32), NULL);
 		}
 		put_page(page);
 	}

@@ -4,6 +4,7 @@
 #define KTAPE_PATCH_H
 
 #include <linux/mm_types.h>
+#include <linux/xarray.h>
 #include <ktape/xtrace.h>
 
 /* brk #0x6b09 and brk #0x6b0d */
@@ -24,9 +25,12 @@ enum ktape_patch_result {
 	KTAPE_PATCH_FAILED,
 };
 
-/* The caller holds @mm's lock for reading. */
-enum ktape_patch_result ktape_patch_plant(struct mm_struct *mm, unsigned long address);
-enum ktape_patch_result ktape_patch_restore(struct mm_struct *mm, unsigned long address);
-bool ktape_patch_restore_copies(struct vm_area_struct *vma);
+/*
+ * The caller holds the memory map's lock for reading. @neighbours is the set of
+ * words that have been next to a planted BRK.
+ */
+enum ktape_patch_result ktape_patch(struct mm_struct *mm, unsigned long address,
+				    struct xarray *neighbours);
+bool ktape_patch_restore_copies(struct vm_area_struct *vma, struct xarray *neighbours);
 
 #endif /* KTAPE_PATCH_H */

@@ -133,6 +133,19 @@ void ktape_scans_wait(struct ktape_scans *scans, const struct ktape_scanned *sca
 		atomic64_inc(&scans->nr_missed);
 }
 
+/* The reader has gone: the next one gets the questions that it did not answer. */
+void ktape_scans_reoffer(struct ktape_scans *scans)
+{
+	struct ktape_scanned *scanned;
+
+	mutex_lock(&scans->lock);
+	list_for_each_entry(scanned, &scans->queue, link) {
+		WRITE_ONCE(scans->nr_untaken, scans->nr_untaken + !!scanned->cookie);
+		scanned->cookie = 0;
+	}
+	mutex_unlock(&scans->lock);
+}
+
 __poll_t ktape_scans_poll(struct ktape_scans *scans, struct file *file, poll_table *table)
 {
 	poll_wait(file, &scans->changed, table);

@@ -45,6 +45,7 @@ void ktape_scans_wait(struct ktape_scans *scans, const struct ktape_scanned *sca
 const struct ktape_scanned *ktape_scans_find(struct ktape_scans *scans, const struct file *file,
 					     const struct ktape_scanned *after);
 
+void ktape_scans_reoffer(struct ktape_scans *scans);
 __poll_t ktape_scans_poll(struct ktape_scans *scans, struct file *file, poll_table *table);
 struct file *ktape_scans_next(struct ktape_scans *scans, u32 *cookie);
 int ktape_scans_answer(struct ktape_scans *scans, const struct ktape_scan *answer);

@@ -28,7 +28,14 @@ void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope)
 {
 	ktape_scans_init(&sites->scans);
 	init_rwsem(&sites->planting);
+	xa_init(&sites->neighbours);
 	sites->scope = scope;
+}
+
+void ktape_sites_free(struct ktape_sites *sites)
+{
+	ktape_scans_free(&sites->scans);
+	xa_destroy(&sites->neighbours);
 }
 
 static bool is_private(const struct vm_area_struct *vma)
@@ -36,9 +43,9 @@ static bool is_private(const struct vm_area_struct *vma)
 	return !(vma->vm_flags & (VM_MAYSHARE | VM_IO | VM_PFNMAP));
 }
 
-/* Returns a bit for each enum ktape_patch_result that occurred. */
+/* Plants, or with no @neighbours restores. Returns a bit for each enum ktape_patch_result seen. */
 static unsigned int patch_mapping(const struct vm_area_struct *vma,
-				  const struct ktape_scanned *scanned, bool plant)
+				  const struct ktape_scanned *scanned, struct xarray *neighbours)
 {
 	const u64 first = (u64)vma->vm_pgoff << PAGE_SHIFT;
 	unsigned int results = 0;
@@ -49,27 +56,28 @@ static unsigned int patch_mapping(const struct vm_area_struct *vma,
 
 		if (offset >= vma->vm_end - vma->vm_start)
 			continue;
-		results |= BIT(plant ? ktape_patch_plant(vma->vm_mm, vma->vm_start + offset) :
-				       ktape_patch_restore(vma->vm_mm, vma->vm_start + offset));
+		if (!is_private(vma))
+			return BIT(KTAPE_PATCH_FAILED);
+		results |= BIT(ktape_patch(vma->vm_mm, vma->vm_start + offset, neighbours));
 		cond_resched();
 	}
 	return results;
 }
 
-/* Plants what is known from @from on. Stops at the first file that is not, and moves @from there. */
+/* Plants what is known from @start on. Stops at the first file that is not, and says where. */
 static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct mm_struct *mm,
-					       unsigned long *from, unsigned long *end)
+					       unsigned long *start, unsigned long *end)
 {
 	const struct ktape_scanned *unknown = NULL;
 	struct vm_area_struct *vma;
 
 	down_read(&sites->planting);
 	mmap_read_lock(mm);
-	for (vma = find_vma(mm, *from); vma && !unknown && !sites->is_closed;
+	for (vma = find_vma(mm, *start); vma && !unknown && !sites->is_closed;
 	     vma = find_vma(mm, vma->vm_end)) {
 		const struct ktape_scanned *scanned;
 
-		if (!(vma->vm_flags & VM_EXEC) || !vma->vm_file || !is_private(vma) ||
+		if (!(vma->vm_flags & VM_EXEC) || !vma->vm_file ||
 		    !S_ISREG(file_inode(vma->vm_file)->i_mode))
 			continue;
 		scanned = ktape_scans_ask(&sites->scans, vma->vm_file);
@@ -77,9 +85,10 @@ static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct
 			continue;
 		if (!ktape_scanned_is_answered(scanned)) {
 			unknown = scanned;
-			*from = vma->vm_start;
+			*start = vma->vm_start;
 			*end = vma->vm_end;
-		} else if (patch_mapping(vma, scanned, true) & BIT(KTAPE_PATCH_FAILED)) {
+		} else if (patch_mapping(vma, scanned, &sites->neighbours) &
+			   BIT(KTAPE_PATCH_FAILED)) {
 			atomic64_inc(&sites->scans.nr_missed);
 		}
 	}
@@ -88,16 +97,19 @@ static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct
 	return unknown;
 }
 
+/* Waits once for each mapping, since a file can change faster than it is scanned. */
 static void plant(struct ktape_sites *sites, struct mm_struct *mm, bool may_wait)
 {
+	unsigned long start = 0, end, waited_for = ULONG_MAX;
 	const struct ktape_scanned *unknown;
-	unsigned long from = 0, end;
 
-	while ((unknown = plant_known(sites, mm, &from, &end))) {
-		if (may_wait)
+	while ((unknown = plant_known(sites, mm, &start, &end))) {
+		if (may_wait && start != waited_for) {
 			ktape_scans_wait(&sites->scans, unknown);
-		if (!ktape_scanned_is_answered(unknown))
-			from = end;
+			waited_for = start;
+		} else {
+			start = end;
+		}
 	}
 }
 
@@ -106,87 +118,6 @@ void ktape_sites_plant_current(struct ktape_sites *sites)
 {
 	if (ktape_scope_has(sites->scope, current))
 		plant(sites, current->mm, true);
-}
-
-static struct task_struct *find_process(unsigned int tgid)
-{
-	return pid_task(find_pid_ns(tgid, &init_pid_ns), PIDTYPE_TGID);
-}
-
-/* The leader may have exited before the others. */
-static struct mm_struct *get_process_mm(unsigned int tgid)
-{
-	struct task_struct *leader, *thread;
-	struct mm_struct *mm = NULL;
-
-	rcu_read_lock();
-	leader = find_process(tgid);
-	if (leader) {
-		for_each_thread(leader, thread) {
-			mm = get_task_mm(thread);
-			if (mm)
-				break;
-		}
-	}
-	rcu_read_unlock();
-	return mm;
-}
-
-/* Plants what is known in every process, and asks about the rest. */
-void ktape_sites_plant_all(struct ktape_sites *sites)
-{
-	unsigned int tgid;
-
-	for_each_set_bit(tgid, sites->scope->processes, PID_MAX_LIMIT) {
-		struct mm_struct *mm = get_process_mm(tgid);
-
-		if (mm) {
-			plant(sites, mm, false);
-			mmput(mm);
-		}
-		cond_resched();
-	}
-}
-
-/* Afterwards nothing is planted, and nothing waits for a scan. */
-void ktape_sites_close(struct ktape_sites *sites)
-{
-	ktape_scans_close(&sites->scans);
-	down_write(&sites->planting);
-	sites->is_closed = true;
-	up_write(&sites->planting);
-}
-
-static unsigned int restore_mapping(struct ktape_sites *sites, struct vm_area_struct *vma)
-{
-	const struct ktape_scanned *scanned = NULL;
-	unsigned int results = 0;
-
-	/* A mapping that was never written to has no copy of any page. */
-	if (!is_private(vma) || !vma->anon_vma)
-		return 0;
-	while (vma->vm_file && (scanned = ktape_scans_find(&sites->scans, vma->vm_file, scanned)))
-		results |= patch_mapping(vma, scanned, false);
-	if (vma->vm_flags & VM_EXEC && (!vma->vm_file || is_vm_hugetlb_page(vma)) &&
-	    !ktape_patch_restore_copies(vma))
-		results |= BIT(KTAPE_PATCH_FAILED);
-	return results;
-}
-
-static unsigned int restore_process(struct ktape_sites *sites, unsigned int tgid)
-{
-	struct mm_struct *mm = get_process_mm(tgid);
-	struct vm_area_struct *vma;
-	unsigned int results = 0;
-
-	if (!mm)
-		return 0;
-	mmap_read_lock(mm);
-	for (vma = find_vma(mm, 0); vma; vma = find_vma(mm, vma->vm_end))
-		results |= restore_mapping(sites, vma);
-	mmap_read_unlock(mm);
-	mmput(mm);
-	return results;
 }
 
 static bool is_in_clone(struct task_struct *thread)
@@ -201,42 +132,118 @@ static bool is_in_clone(struct task_struct *thread)
 	return nr == __NR_clone || nr == __NR_clone3;
 }
 
-/* A debugger will write back the word that its breakpoint covers, which may be our BRK. */
-static bool may_spread(unsigned int tgid, bool is_covered)
+/* What a process is doing that matters to its BRKs. */
+struct process {
+	u64 start_time; /* 0 if there is no such process */
+	bool is_cloning;
+	bool is_debugged;
+	bool is_guest; /* its memory is not its own yet */
+};
+
+/* Also gets a reference to its memory, if @mm is given. The leader may have exited. */
+static struct process inspect(unsigned int tgid, struct mm_struct **mm)
 {
 	struct task_struct *leader, *thread;
-	bool may = false;
+	struct process process = {};
 
+	if (mm)
+		*mm = NULL;
 	rcu_read_lock();
-	leader = find_process(tgid);
-	if (leader) {
-		for_each_thread(leader, thread)
-			may |= is_in_clone(thread) || (is_covered && READ_ONCE(thread->ptrace));
+	leader = pid_task(find_pid_ns(tgid, &init_pid_ns), PIDTYPE_TGID);
+	if (!leader)
+		goto out;
+	process.start_time = leader->start_time;
+	process.is_guest = READ_ONCE(leader->vfork_done) || READ_ONCE(leader->__state) == TASK_NEW;
+	for_each_thread(leader, thread) {
+		process.is_cloning |= is_in_clone(thread);
+		process.is_debugged |= !!READ_ONCE(thread->ptrace);
+		if (mm && !*mm)
+			*mm = get_task_mm(thread);
 	}
+out:
 	rcu_read_unlock();
-	return may;
+	return process;
 }
 
-/* Returns true if nothing is left; otherwise call again later. Empties the scope as it goes. */
-bool ktape_sites_restore(struct ktape_sites *sites)
+/* Plants what is known in every process, and asks about the rest. */
+void ktape_sites_plant_all(struct ktape_sites *sites)
 {
-	unsigned long *processes = sites->scope->processes;
+	const unsigned long *processes = sites->scope->processes;
 	unsigned int tgid;
 
-	if (!sites->scans.nr_sites)
-		return true;
 	for_each_set_bit(tgid, processes, PID_MAX_LIMIT) {
-		const unsigned int results = restore_process(sites, tgid);
+		struct mm_struct *mm;
 
-		if (results & BIT(KTAPE_PATCH_FAILED) ||
-		    may_spread(tgid, results & BIT(KTAPE_PATCH_COVERED)))
-			continue;
-		/* A clone() that has returned has set its child's bit. See that before ours goes. */
-		smp_mb__before_atomic();
-		clear_bit(tgid, processes);
+		/* A newborn may still have the bit of a dead process with its id. */
+		if (!inspect(tgid, &mm).is_guest && mm && test_bit(tgid, processes))
+			plant(sites, mm, false);
+		if (mm)
+			mmput(mm);
 		cond_resched();
 	}
-	/* Pairs with the barrier above. */
-	smp_mb__after_atomic();
-	return bitmap_empty(processes, PID_MAX_LIMIT);
+}
+
+static unsigned int restore_mapping(struct ktape_sites *sites, struct vm_area_struct *vma)
+{
+	const struct ktape_scanned *scanned = NULL;
+	unsigned int results = 0;
+
+	/* A mapping that was never written to has no copy of any page. */
+	if (!is_private(vma) || !vma->anon_vma)
+		return 0;
+	while (vma->vm_file && (scanned = ktape_scans_find(&sites->scans, vma->vm_file, scanned)))
+		results |= patch_mapping(vma, scanned, NULL);
+	if (vma->vm_flags & VM_EXEC && (!vma->vm_file || is_vm_hugetlb_page(vma)) &&
+	    !ktape_patch_restore_copies(vma, &sites->neighbours))
+		results |= BIT(KTAPE_PATCH_FAILED);
+	return results;
+}
+
+static void restore_process(struct ktape_sites *sites, unsigned int tgid)
+{
+	struct mm_struct *mm;
+	const struct process before = inspect(tgid, &mm);
+	struct vm_area_struct *vma;
+	unsigned int results = 0;
+	struct process after;
+
+	if (mm) {
+		mmap_read_lock(mm);
+		for (vma = find_vma(mm, 0); vma; vma = find_vma(mm, vma->vm_end))
+			results |= restore_mapping(sites, vma);
+		mmap_read_unlock(mm);
+		mmput(mm);
+	}
+	after = inspect(tgid, NULL);
+	if (results & BIT(KTAPE_PATCH_FAILED) || after.is_cloning)
+		return;
+	/* A debugger will write back the word that its breakpoint covers, which may be our BRK. */
+	if (results & BIT(KTAPE_PATCH_COVERED) && (before.is_debugged || after.is_debugged))
+		return;
+
+	/* Fully ordered: a clone() that we saw finished has set its child's bit by now. */
+	if (test_and_clear_bit(tgid, sites->scope->processes) &&
+	    inspect(tgid, NULL).start_time != before.start_time)
+		set_bit(tgid, sites->scope->processes);
+}
+
+/*
+ * Ends the planting, once the scans are closed. Returns true if nothing is left;
+ * otherwise call again later. Empties the scope as it goes.
+ */
+bool ktape_sites_restore(struct ktape_sites *sites)
+{
+	unsigned int tgid;
+
+	down_write(&sites->planting);
+	sites->is_closed = true;
+	up_write(&sites->planting);
+	if (xa_empty(&sites->neighbours))
+		return true;
+
+	for_each_set_bit(tgid, sites->scope->processes, PID_MAX_LIMIT) {
+		restore_process(sites, tgid);
+		cond_resched();
+	}
+	return bitmap_empty(sites->scope->processes, PID_MAX_LIMIT);
 }

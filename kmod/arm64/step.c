@@ -13,7 +13,6 @@
  * instruction has begun.
  */
 #include <linux/delay.h>
-#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/srcu.h>
@@ -25,8 +24,10 @@
 #include "arm64/user.h"
 #include "arm64/vector.h"
 
-/* Every handler is a reader, so this guards the client, its recorders and our code. */
+/* Every handler is a reader, so this guards the client and our code. A page fault can stall it. */
 DEFINE_STATIC_SRCU(handlers);
+/* This guards the streams that tasks wait on, and never stalls for long. */
+DEFINE_STATIC_SRCU(waiters);
 static struct ktape_step_client __rcu *the_client;
 
 /* One visit to the handler. */
@@ -48,16 +49,20 @@ void ktape_step_wait_for_handlers(void)
 	synchronize_srcu(&handlers);
 }
 
-static void fix_store_fault(struct visit *visit, const struct a64_insn *insn)
+void ktape_step_wait_for_waiters(void)
 {
-	const u64 address = untagged_addr(insn->address);
+	synchronize_srcu(&waiters);
+}
 
-	if (!fault_in_safe_writeable((const char __user *)address, a64_access_size(insn)) ||
-	    fatal_signal_pending(current))
-		return;
-	current->thread.fault_address = address;
-	ktape_user_raise(SIGSEGV, SEGV_ACCERR, address);
-	visit->is_store_fatal = true;
+/* Called with interrupts off, which keeps the stream alive, and turns them on. */
+static void wait_for_room(struct ktape_step_client *client, const struct ktape_shortage *shortage)
+{
+	const int index = srcu_read_lock(&waiters);
+
+	local_irq_enable();
+	if (shortage->stream)
+		client->wait(client, shortage);
+	srcu_read_unlock(&waiters, index);
 }
 
 /* Begins @next or runs it here. Returns true, with interrupts off, if the task may go on. */
@@ -80,9 +85,7 @@ static bool try_begin(struct visit *visit, const struct ktape_fetched *next)
 
 	if (unlikely(!ktape_recorder_begin(recorder, next, regs, &shortage))) {
 		visit->snapshot_length = recorder->needs_snapshot ? recorder->vector_length : 0;
-		local_irq_enable();
-		if (shortage.stream)
-			visit->client->wait(visit->client, &shortage);
+		wait_for_room(visit->client, &shortage);
 		return false;
 	}
 
@@ -104,7 +107,7 @@ static bool try_begin(struct visit *visit, const struct ktape_fetched *next)
 	visit->is_hint_counted = false;
 	visit->snapshot_length = 0;
 	if (ret < 0)
-		fix_store_fault(visit, &next->insn);
+		visit->is_store_fatal = !ktape_user_fault_in(next->insn.address);
 	return false;
 }
 
@@ -231,9 +234,10 @@ int ktape_step_on_return(void)
 		recorder = ktape_flag_renew();
 		is_done = !recorder || !client || ktape_recorder_return(recorder, regs, &shortage);
 		regs->pstate &= ~DBG_SPSR_SS;
-		local_irq_enable();
-		if (!is_done)
-			client->wait(client, &shortage);
+		if (is_done)
+			local_irq_enable();
+		else
+			wait_for_room(client, &shortage);
 	} while (!is_done && !fatal_signal_pending(current));
 
 	srcu_read_unlock(&handlers, index);

@@ -16,6 +16,7 @@ struct ktape_step_client {
 };
 
 void ktape_step_set_client(struct ktape_step_client *client);
+void ktape_step_wait_for_waiters(void);
 void ktape_step_wait_for_handlers(void);
 
 void ktape_step_on_step(void);

@@ -3,8 +3,13 @@
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
+#include <asm/esr.h>
 
 #include "arm64/user.h"
+
+/* A write from EL0 that the last level of the page table forbade. */
+#define STORE_FAULT_SYNDROME \
+	(ESR_ELx_EC_DABT_LOW << ESR_ELx_EC_SHIFT | ESR_ELx_IL | ESR_ELx_WNR | ESR_ELx_FSC_PERM | 3)
 
 /* May sleep. Returns false if the CPU will fault on @pc too. */
 bool ktape_user_fetch(u64 pc, u32 *opcode)
@@ -100,19 +105,51 @@ int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wante
 	return status;
 }
 
-/* Sends the signal that the CPU would have caused. Blocking or ignoring it is fatal, as there. */
+/* Sends the signal that the CPU would have caused. As there, the task cannot refuse it. */
 void ktape_user_raise(int signal, int code, u64 address)
 {
+	const __sighandler_t handler =
+		READ_ONCE(current->sighand->action[signal - 1].sa.sa_handler);
 	struct kernel_siginfo info;
 
-	if (sigismember(&current->blocked, signal) ||
-	    READ_ONCE(current->sighand->action[signal - 1].sa.sa_handler) == SIG_IGN) {
+	if (sigismember(&current->blocked, signal) || handler == SIG_IGN ||
+	    (handler == SIG_DFL && current->signal->flags & SIGNAL_UNKILLABLE)) {
 		force_sig(signal);
 		return;
 	}
 	clear_siginfo(&info);
 	info.si_signo = signal;
 	info.si_code = code;
-	info.si_addr = (void __user *)untagged_addr(address);
+	info.si_addr = (void __user *)address;
 	send_sig_info(signal, &info, current);
+}
+
+/* Takes the fault of a store that we ran. Returns false if that raised a signal. */
+bool ktape_user_fault_in(u64 address)
+{
+	struct mm_struct *mm = current->mm;
+	const struct vm_area_struct *vma;
+	bool is_writable, was_unlocked;
+	int err = -EFAULT;
+
+	address = untagged_addr(address);
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, address);
+	is_writable = vma && vma->vm_flags & VM_WRITE;
+	if (is_writable)
+		err = fixup_user_fault(mm, address, FAULT_FLAG_WRITE | FAULT_FLAG_USER,
+				       &was_unlocked);
+	mmap_read_unlock(mm);
+	if (!err || err == -ENOMEM || err == -EINTR) {
+		cond_resched();
+		return true;
+	}
+
+	current->thread.fault_address = address;
+	current->thread.fault_code = STORE_FAULT_SYNDROME;
+	if (is_writable)
+		ktape_user_raise(SIGBUS, BUS_ADRERR, address);
+	else
+		ktape_user_raise(SIGSEGV, vma ? SEGV_ACCERR : SEGV_MAPERR, address);
+	return false;
 }

@@ -23,6 +23,7 @@ static inline void ktape_user_skip(struct a64_regs *regs)
 bool ktape_user_fetch(u64 pc, u32 *opcode);
 bool ktape_user_peek(u64 address, void *to, size_t size);
 int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wanted);
+bool ktape_user_fault_in(u64 address);
 void ktape_user_raise(int signal, int code, u64 address);
 
 #endif /* KTAPE_USER_H */

@@ -25,7 +25,7 @@ static int device_info(void __user *arg)
 	info.version_minor = KTAPE_VERSION_MINOR;
 	info.memory_used = ktape_memory_used();
 	info.memory_limit = ktape_memory_limit();
-	return ktape_arg_put(arg, &info, sizeof(info));
+	return ktape_arg_put(arg, &info);
 }
 
 static int device_event_list(void __user *arg)

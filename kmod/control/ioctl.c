@@ -5,7 +5,7 @@
 
 #include "control/ioctl.h"
 
-/* Copies an argument in, and leaves the caller's size in its first field. */
+/* Copies an argument in, and leaves in its first field the size that both sides know. */
 int ktape_arg_get(void *to, size_t size, size_t min_size, const void __user *from)
 {
 	u32 user_size;
@@ -18,14 +18,14 @@ int ktape_arg_get(void *to, size_t size, size_t min_size, const void __user *fro
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
 	err = copy_struct_from_user(to, size, from, user_size);
-	*(u32 *)to = user_size;
+	*(u32 *)to = min_t(size_t, user_size, size);
 	return err;
 }
 
-/* Copies back as much as the caller knows of an argument that came from ktape_arg_get(). */
-int ktape_arg_put(void __user *to, const void *from, size_t size)
+/* Copies back an argument that came from ktape_arg_get(). */
+int ktape_arg_put(void __user *to, const void *from)
 {
-	return copy_to_user(to, from, min_t(size_t, size, *(const u32 *)from)) ? -EFAULT : 0;
+	return copy_to_user(to, from, *(const u32 *)from) ? -EFAULT : 0;
 }
 
 /* Answers a struct ktape_text. */
@@ -41,5 +41,5 @@ int ktape_text_put(void __user *arg, const struct ktape_textbuf *text)
 			 min(request.length, text->length)))
 		return -EFAULT;
 	request.length = text->length;
-	return ktape_arg_put(arg, &request, sizeof(request));
+	return ktape_arg_put(arg, &request);
 }

@@ -10,7 +10,7 @@
 #define KTAPE_SIZE_V1(type, last) offsetofend(struct type, last)
 
 int ktape_arg_get(void *to, size_t size, size_t min_size, const void __user *from);
-int ktape_arg_put(void __user *to, const void *from, size_t size);
+int ktape_arg_put(void __user *to, const void *from);
 int ktape_text_put(void __user *arg, const struct ktape_textbuf *text);
 
 #endif /* KTAPE_IOCTL_H */

@@ -161,6 +161,7 @@ struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr
 		return ERR_PTR(err);
 	kref_init(&session->refs);
 	mutex_init(&session->lock);
+	init_waitqueue_head(&session->destroyed);
 	INIT_LIST_HEAD(&session->link);
 	INIT_LIST_HEAD(&session->nodes);
 	strscpy(session->name, attr->name, sizeof(session->name));
@@ -260,6 +261,7 @@ void ktape_session_destroy(struct ktape_session *session)
 	mutex_unlock(&session->lock);
 	if (!is_first)
 		return;
+	wake_up_all(&session->destroyed);
 
 	/* Removal waits for sysfs operations, which take the session's lock. */
 	mutex_lock(&sessions_lock);
@@ -404,7 +406,7 @@ void ktape_session_add_reader(struct ktape_session *session)
 	if (!session->nr_open_streams++) {
 		session->reader = get_pid(task_tgid(current));
 		if (session->hints)
-			ktape_hints_exempt(session->hints, current->tgid);
+			ktape_hints_set_reader(session->hints, current->tgid);
 	}
 	mutex_unlock(&session->lock);
 }
@@ -416,7 +418,7 @@ void ktape_session_remove_reader(struct ktape_session *session)
 		put_pid(session->reader);
 		session->reader = NULL;
 		if (session->hints)
-			ktape_hints_exempt(session->hints, 0);
+			ktape_hints_set_reader(session->hints, 0);
 	}
 	mutex_unlock(&session->lock);
 }

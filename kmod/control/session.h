@@ -21,6 +21,7 @@ struct ktape_session {
 	u32 flags;
 	struct ktape_domain domain;
 	struct ktape_scope *scope;
+	wait_queue_head_t destroyed;
 
 	struct mutex lock; /* the fields below; taken before any stream's lock */
 	enum ktape_state state;

@@ -17,7 +17,7 @@ static int session_info(struct ktape_session *session, void __user *arg)
 		return err;
 	info = (struct ktape_session_info){ .size = info.size };
 	ktape_session_info(session, &info);
-	return ktape_arg_put(arg, &info, sizeof(info));
+	return ktape_arg_put(arg, &info);
 }
 
 static int session_metadata(struct ktape_session *session, void __user *arg)
@@ -64,7 +64,7 @@ static int channel_info(struct ktape_session *session, void __user *arg)
 	};
 	strscpy(info.name, channel->attr.name, sizeof(info.name));
 	ktape_channel_count(channel, &info);
-	return ktape_arg_put(arg, &info, sizeof(info));
+	return ktape_arg_put(arg, &info);
 }
 
 static int event_switch(struct ktape_session *session, const void __user *arg)
@@ -109,7 +109,7 @@ static int scan_next(struct ktape_hints *hints, struct ktape_scan *scan, void __
 		err = PTR_ERR(file);
 		goto err_put_fd;
 	}
-	err = ktape_arg_put(arg, scan, sizeof(*scan));
+	err = ktape_arg_put(arg, scan);
 	if (err)
 		goto err_put_file;
 	fd_install(fd, file);
@@ -172,8 +172,12 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 
 static __poll_t session_poll(struct file *file, poll_table *table)
 {
-	struct ktape_hints *hints = ktape_session_hints(file->private_data);
+	struct ktape_session *session = file->private_data;
+	struct ktape_hints *hints = ktape_session_hints(session);
 
+	poll_wait(file, &session->destroyed, table);
+	if (READ_ONCE(session->state) == KTAPE_STATE_DESTROYED)
+		return EPOLLHUP;
 	return hints ? ktape_hints_poll(hints, file, table) : 0;
 }
 

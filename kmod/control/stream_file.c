@@ -31,15 +31,16 @@ static bool is_exhausted(const struct ktape_stream *stream)
 	       !ktape_ring_owes_losses(&stream->ring);
 }
 
-static int acquire_locked(const struct reader *reader, struct ktape_packet *packet)
+static int acquire_locked(const struct reader *reader, u32 size, void __user *arg)
 {
 	struct ktape_ring *ring = &reader->stream->ring;
-	const struct ktape_packet_desc *desc = ktape_ring_acquire(ring);
+	const struct ktape_packet_desc *desc = ktape_ring_peek(ring);
+	struct ktape_packet packet;
 
 	if (!desc)
 		return is_exhausted(reader->stream) ? -ENODATA : -EAGAIN;
-	*packet = (struct ktape_packet){
-		.size = packet->size,
+	packet = (struct ktape_packet){
+		.size = size,
 		.metadata_length = READ_ONCE(reader->session->metadata.length),
 		.offset = (u64)ring->meta->data_offset + ktape_ring_position(ring, desc),
 		.seq = desc->seq,
@@ -50,7 +51,11 @@ static int acquire_locked(const struct reader *reader, struct ktape_packet *pack
 		.tag = desc->tag,
 		.used = desc->used,
 		.nr_events = desc->nr_events,
+		.cursor = reader->stream->cursor,
 	};
+	if (ktape_arg_put(arg, &packet))
+		return -EFAULT;
+	ktape_ring_acquire(ring);
 	return 0;
 }
 
@@ -60,13 +65,13 @@ static int packet_acquire(const struct reader *reader, void __user *arg)
 	struct ktape_packet packet;
 	int err;
 
-	err = ktape_arg_get(&packet, sizeof(packet), KTAPE_SIZE_V1(ktape_packet, nr_events), arg);
+	err = ktape_arg_get(&packet, sizeof(packet), KTAPE_SIZE_V1(ktape_packet, cursor), arg);
 	if (err)
 		return err;
 	mutex_lock(&stream->lock);
-	err = acquire_locked(reader, &packet);
+	err = acquire_locked(reader, packet.size, arg);
 	mutex_unlock(&stream->lock);
-	return err ?: ktape_arg_put(arg, &packet, sizeof(packet));
+	return err;
 }
 
 static int release_locked(struct ktape_stream *stream, const struct ktape_packet_ack *ack)
@@ -77,6 +82,7 @@ static int release_locked(struct ktape_stream *stream, const struct ktape_packet
 		return -EINVAL;
 	if (!(ack->flags & KTAPE_ACK_UNSAVED))
 		WRITE_ONCE(stream->events_read, stream->events_read + desc->nr_events);
+	stream->cursor = ack->cursor;
 	ktape_ring_release(&stream->ring);
 	/* There may be losses that found no free packet when the session stopped. */
 	if (stream->state != KTAPE_STREAM_LIVE)
@@ -90,7 +96,7 @@ static int packet_release(struct ktape_stream *stream, const void __user *arg)
 	struct ktape_packet_ack ack;
 	int err;
 
-	err = ktape_arg_get(&ack, sizeof(ack), KTAPE_SIZE_V1(ktape_packet_ack, seq), arg);
+	err = ktape_arg_get(&ack, sizeof(ack), KTAPE_SIZE_V1(ktape_packet_ack, cursor), arg);
 	if (err)
 		return err;
 	if (ack.flags & ~KTAPE_ACK_UNSAVED)
@@ -120,7 +126,7 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 	struct ktape_stream *stream = file_stream(file);
 
 	poll_wait(file, &stream->readable, table);
-	if (ktape_ring_readable(&stream->ring))
+	if (ktape_ring_peek(&stream->ring))
 		return EPOLLIN | EPOLLRDNORM;
 	return is_exhausted(stream) ? EPOLLHUP : 0;
 }

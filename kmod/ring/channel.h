@@ -41,6 +41,7 @@ struct ktape_stream {
 	enum ktape_stream_state state;
 	bool has_reader;
 	u64 events_read;
+	u64 cursor;
 } ____cacheline_aligned;
 
 /* What a format keeps at the start of each packet. */

@@ -312,16 +312,23 @@ u64 ktape_ring_written(const struct ktape_ring *ring)
 
 /* The reader's side. Its caller lets in one thread at a time. */
 
-bool ktape_ring_readable(const struct ktape_ring *ring)
+/* Returns the oldest ready packet, or NULL. */
+const struct ktape_packet_desc *ktape_ring_peek(const struct ktape_ring *ring)
 {
+	const u64 seq = READ_ONCE(ring->acquired);
+
 	/* reader:A pairs with seal:A. The count comes before the bytes and descriptors. */
-	return ring->acquired != smp_load_acquire(&ring->meta->sealed);
+	return seq == smp_load_acquire(&ring->meta->sealed) ? NULL :
+							      &ring->descs[seq_index(ring, seq)];
 }
 
-/* Makes the oldest ready packet the reader's. Returns NULL if there is none. */
+/* The same, and makes it the reader's. */
 const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring)
 {
-	return ktape_ring_readable(ring) ? &ring->descs[seq_index(ring, ring->acquired++)] : NULL;
+	const struct ktape_packet_desc *desc = ktape_ring_peek(ring);
+
+	WRITE_ONCE(ring->acquired, ring->acquired + !!desc);
+	return desc;
 }
 
 /* Returns packet @seq if the reader owns it, or NULL. */
@@ -356,5 +363,5 @@ void ktape_ring_release(struct ktape_ring *ring)
 /* The reader has gone: the next one gets the packets that it did not release. */
 void ktape_ring_rewind(struct ktape_ring *ring)
 {
-	ring->acquired = ring->meta->released;
+	WRITE_ONCE(ring->acquired, ring->meta->released);
 }

@@ -75,7 +75,7 @@ bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size);
 void ktape_ring_flush(struct ktape_ring *ring, u64 time);
 u64 ktape_ring_written(const struct ktape_ring *ring);
 
-bool ktape_ring_readable(const struct ktape_ring *ring);
+const struct ktape_packet_desc *ktape_ring_peek(const struct ktape_ring *ring);
 const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring);
 const struct ktape_packet_desc *ktape_ring_owned(const struct ktape_ring *ring, u64 seq);
 const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *ring, u64 position);

@@ -85,7 +85,7 @@ TEST(first_release_layout)
 	EXPECT_EQ(96, offsetof(struct ktape_session_info, xtrace_incomplete_opcode));
 	EXPECT_EQ(88, offsetof(struct ktape_channel_attr, packet_size));
 	EXPECT_EQ(128, offsetof(struct ktape_channel_info, memory));
-	EXPECT_EQ(68, offsetof(struct ktape_packet, nr_events));
+	EXPECT_EQ(72, offsetof(struct ktape_packet, cursor));
 	EXPECT_EQ(52, offsetof(struct ktape_packet_desc, nr_events));
 	EXPECT_EQ(48, offsetof(struct ktape_ring_meta, released));
 	EXPECT_EQ(84, sizeof(struct ktape_ctf_packet));
@@ -101,6 +101,7 @@ TEST_F(abi, arguments_may_be_longer_only_by_zeroes)
 	EXPECT_ERRNO(E2BIG, ioctl(self->device, KTAPE_IOC_INFO, &arg));
 	arg.newer = 0;
 	EXPECT_EQ(0, ioctl(self->device, KTAPE_IOC_INFO, &arg));
+	EXPECT_EQ(sizeof(arg.info), arg.info.size);
 	EXPECT_EQ(KTAPE_VERSION_MINOR, arg.info.version_minor);
 	arg.info.size = 8;
 	EXPECT_ERRNO(EINVAL, ioctl(self->device, KTAPE_IOC_INFO, &arg));
@@ -235,24 +236,30 @@ TEST_F(abi, reader_owns_a_packet_until_it_gives_it_back)
 	EXPECT_LT(0, info.lost);
 	EXPECT_EQ(4 * EVENTS_PER_PACKET + 100, info.written + info.lost);
 
-	EXPECT_EQ(-EINVAL, ktape_packet_release(self->stream, &second, 0));
-	EXPECT_EQ(0, ktape_packet_release(self->stream, &first, 0));
-	EXPECT_EQ(-EINVAL, ktape_packet_release(self->stream, &first, 0));
+	EXPECT_EQ(-EINVAL, ktape_packet_release(self->stream, &second, 0, 0));
+	EXPECT_EQ(0, ktape_packet_release(self->stream, &first, 0, 0));
+	EXPECT_EQ(-EINVAL, ktape_packet_release(self->stream, &first, 0, 0));
 	ASSERT_EQ(0, record(self, 1));
 	EXPECT_NE(0, memcmp(copy, map, PACKET_SIZE));
 }
 
 TEST_F(abi, next_reader_gets_what_the_last_did_not_release)
 {
+	static const struct ktape_packet read_only = { .size = sizeof(read_only) };
 	struct ktape_packet packet;
 
+	ASSERT_EQ(0, record(self, 5));
 	ASSERT_EQ(0, record(self, 10));
+	ASSERT_EQ(0, ktape_packet_acquire(self->stream, &packet));
+	ASSERT_EQ(0, ktape_packet_release(self->stream, &packet, 0, 1234));
+	EXPECT_ERRNO(EFAULT, ioctl(self->stream, KTAPE_IOC_PACKET_ACQUIRE, &read_only));
 	ASSERT_EQ(0, ktape_packet_acquire(self->stream, &packet));
 	EXPECT_EQ(-EAGAIN, ktape_packet_acquire(self->stream, &packet));
 	close(self->stream);
 	ASSERT_EQ(0, ktape_packet_acquire(ktape_stream_open(self->session, 0, 0), &packet));
-	EXPECT_EQ(0, packet.seq);
+	EXPECT_EQ(1, packet.seq);
 	EXPECT_EQ(10, packet.nr_events);
+	EXPECT_EQ(1234, packet.cursor);
 }
 
 TEST_F(abi, splice_gives_only_the_used_part_of_an_owned_packet)
@@ -280,7 +287,9 @@ TEST_F(abi, poll_tells_of_packets_and_then_of_the_end)
 	ASSERT_EQ(0, record(self, 0));
 	EXPECT_EQ(0, poll_now(self->stream));
 	ASSERT_EQ(0, record(self, 1));
+	EXPECT_EQ(0, poll_now(self->session));
 	ASSERT_EQ(0, ktape_session_destroy(self->session));
+	EXPECT_EQ(POLLHUP, poll_now(self->session));
 	EXPECT_EQ(POLLIN, poll_now(self->stream));
 	ASSERT_EQ(0, ktape_packet_acquire(self->stream, &packet));
 	EXPECT_EQ(POLLHUP, poll_now(self->stream));

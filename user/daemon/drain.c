@@ -13,6 +13,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -165,7 +166,8 @@ static int end_packet(struct drain *drain, struct stream *stream)
 	else if (was_counted)
 		drain->stats.bytes -= packet->used;
 
-	err = ktape_packet_release(stream->fd, packet, file->is_cut ? KTAPE_ACK_UNSAVED : 0);
+	err = ktape_packet_release(stream->fd, packet, file->is_cut ? KTAPE_ACK_UNSAVED : 0,
+				   file->size);
 	return err ? fail("cannot give back a packet: %s", strerror(-err)) : 0;
 }
 
@@ -259,7 +261,8 @@ int drain_run(struct drain *drain)
 		if (done.tag < TAG_SESSION)
 			return drain->watches[done.tag];
 		if (done.tag == TAG_SESSION) {
-			answer_scans(drain);
+			if (!(done.result & POLLHUP))
+				answer_scans(drain);
 			continue;
 		}
 
@@ -305,14 +308,14 @@ static int open_stream(struct drain *drain, const struct ktape_channel_info *cha
 static int open_streams(struct drain *drain)
 {
 	uint32_t nr_channels = 0;
+	size_t limit = 0;
 
 	while (nr_channels < KTAPE_MAX_CHANNELS &&
 	       !ktape_channel_get_info(drain->session, nr_channels, &drain->channels[nr_channels]))
-		nr_channels++;
-	if (!nr_channels)
+		limit += drain->channels[nr_channels++].stream_limit;
+	if (!limit)
 		return fail("the session has no channels");
-	drain->streams = calloc((size_t)nr_channels * drain->channels[0].stream_limit,
-				sizeof(*drain->streams));
+	drain->streams = calloc(limit, sizeof(*drain->streams));
 	if (!drain->streams)
 		return fail("out of memory");
 

@@ -19,7 +19,7 @@ struct splice_request {
 
 struct completion {
 	uint32_t tag;
-	int result; /* bytes, or a negative errno */
+	int result; /* bytes, poll events, or a negative errno */
 };
 
 /*

@@ -185,7 +185,6 @@ int output_file_open(struct output_file *file, struct output *output)
 	if (channel->format >= sizeof(ops_by_format) / sizeof(ops_by_format[0]))
 		return fail("channel '%s' has a format that is newer than this program; upgrade it",
 			    channel->name);
-	output->stream_limit = channel->stream_limit;
 	file->ops = ops_by_format[channel->format];
 	return file->ops->open(file);
 }

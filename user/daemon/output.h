@@ -18,13 +18,13 @@ struct output {
 	int dir;
 	int session;
 	struct ktape_session_info info;
-	uint32_t stream_limit;
 
 	const char
 		*ctf_prefix; /* CTF readers take every file for a stream, so it may need a folder */
 	uint32_t metadata_length;
 
 	struct capture *captures; /* those that some stream has yet to finish */
+	uint32_t stream_limit; /* of the xtrace channels */
 	uint32_t nr_xtrace_streams;
 	uint64_t nr_captures;
 	int64_t last_capture_name;

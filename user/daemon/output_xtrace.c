@@ -175,6 +175,7 @@ static int finish_file(struct output_file *file, const struct capture *capture, 
 
 static int xtrace_open(struct output_file *file)
 {
+	file->output->stream_limit = file->channel->stream_limit;
 	file->output->nr_xtrace_streams++;
 	return 0;
 }

@@ -138,9 +138,10 @@ int ktape_packet_acquire(int stream, struct ktape_packet *packet)
 	return call(stream, KTAPE_IOC_PACKET_ACQUIRE, packet);
 }
 
-int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags)
+int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags,
+			 uint64_t cursor)
 {
-	struct ktape_packet_ack arg = { sizeof(arg), flags, packet->seq };
+	struct ktape_packet_ack arg = { sizeof(arg), flags, packet->seq, cursor };
 
 	return call(stream, KTAPE_IOC_PACKET_RELEASE, &arg);
 }

@@ -33,7 +33,8 @@ int ktape_channel_switch(int session, uint32_t channel, const char *pattern, boo
 
 int ktape_stream_open(int session, uint32_t channel, uint32_t stream);
 int ktape_packet_acquire(int stream, struct ktape_packet *packet);
-int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags);
+int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags,
+			 uint64_t cursor);
 
 int ktape_scan_next(int session, struct ktape_scan *scan);
 int ktape_scan_done(int session, struct ktape_scan *scan);
