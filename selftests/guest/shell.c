@@ -24,6 +24,15 @@ static void require(int condition, const char *what)
 	}
 }
 
+int run_program(const struct program *programs, char **argv)
+{
+	for (; argv[1] && programs->name; programs++) {
+		if (!strcmp(argv[1], programs->name))
+			return programs->run(argv + 2);
+	}
+	return 2;
+}
+
 /* With a NUL after it. A missing file is empty. */
 char *read_file(const char *path, size_t *size)
 {

@@ -14,6 +14,14 @@ __attribute__((format(printf, 1, 2))) int64_t sh_number(const char *format, ...)
 __attribute__((format(printf, 1, 2))) pid_t sh_start(const char *format, ...);
 int sh_wait(pid_t pid);
 
+/* A helper has several programs, and its first argument names one. The table ends with {}. */
+struct program {
+	const char *name;
+	int (*run)(char **args);
+};
+
+int run_program(const struct program *programs, char **argv);
+
 char *read_file(const char *path, size_t *size);
 int64_t count_matches(const char *text, const char *pattern);
 int64_t number_after(const char *text, const char *prefix);

@@ -152,12 +152,16 @@ static int as_nobody(char **args)
 	return setgid(65534) || setuid(65534) || execvp(args[0], args);
 }
 
+static int real_time(char **args)
+{
+	const struct sched_param priority = { 1 };
+
+	return sched_setscheduler(0, SCHED_FIFO, &priority) || execvp(args[0], args);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		int (*run)(char **args);
-	} workloads[] = {
+	static const struct program programs[] = {
 		{ "getppid", getppid_loop },
 		{ "family", family },
 		{ "results", results },
@@ -166,11 +170,9 @@ int main(int argc, char **argv)
 		{ "write-compat", write_compat },
 		{ "without-io-uring", without_io_uring },
 		{ "as-nobody", as_nobody },
+		{ "real-time", real_time },
+		{},
 	};
 
-	for (size_t i = 0; argc > 1 && i < sizeof(workloads) / sizeof(workloads[0]); i++) {
-		if (!strcmp(argv[1], workloads[i].name))
-			return workloads[i].run(argv + 2);
-	}
-	return 2;
+	return run_program(programs, argv);
 }
