@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Produces a given number of events on one CPU, and prints how many nanoseconds that took.
+ * As a SCHED_FIFO task it lets nothing else run meanwhile, so the figure excludes any drain.
+ */
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+static long long now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void call_getppid(long nr_pairs)
+{
+	while (nr_pairs--)
+		getppid();
+}
+
+/* Between two SCHED_FIFO tasks of one priority, each yield is exactly one switch. */
+static void take_turns(const char *name, long nr_turns)
+{
+	prctl(PR_SET_NAME, name);
+	while (nr_turns--)
+		sched_yield();
+}
+
+static void *pong(void *nr_pairs)
+{
+	take_turns("pong", *(long *)nr_pairs);
+	return NULL;
+}
+
+/*
+ * Threads, because QEMU is slow to switch between address spaces. count.sh knows the workload's
+ * switches by the threads' names.
+ */
+static void ping_pong(long nr_pairs)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, pong, &nr_pairs);
+	if (errno)
+		err(1, "cannot start a thread");
+	take_turns("ping", nr_pairs);
+	pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	struct sched_param param = { .sched_priority = 1 };
+	long nr_events = argc == 3 ? atol(argv[2]) : 0;
+	long long start_ns;
+
+	if (nr_events <= 0 || nr_events % 2)
+		errx(2, "usage: workload getppid|sched_switch EVEN_NUMBER_OF_EVENTS");
+	if (sched_setscheduler(0, SCHED_FIFO, &param))
+		err(1, "cannot become a SCHED_FIFO task");
+
+	start_ns = now_ns();
+	if (!strcmp(argv[1], "getppid"))
+		call_getppid(nr_events / 2);
+	else if (!strcmp(argv[1], "sched_switch"))
+		ping_pong(nr_events / 2);
+	else
+		errx(2, "no workload '%s'; choose getppid or sched_switch", argv[1]);
+	printf("%lld\n", now_ns() - start_ns);
+	return 0;
+}
