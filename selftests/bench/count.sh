@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+#
+# Reads back what each tracer wrote. A broken tracer looks cheap, so no figure counts without this.
+
+# Prints a line per event. Each reader reports losses, on standard error or in a line of its own.
+print_events() {
+	case $1 in
+	ktape | lttng) babeltrace2 "$2" ;;
+	ftrace)
+		trace-cmd restore -i "${2%/*}/../ftrace-formats" -o "$2.dat" "$2" >/dev/null 2>&1 &&
+			trace-cmd report -i "$2.dat" | sed '/^cpus=/d'
+		;;
+	perf) perf script -f -i "$2" -F trace:event,trace --show-lost-events ;;
+	esac
+}
+
+# count_events TRACER DIR: prints the number of all events, then of the workload's.
+count_events() {
+	local status=0
+
+	if [ -e "$2/count" ]; then
+		awk '{ print $1, $1 }' "$2/count"
+		return
+	fi
+	print_events "$1" "$2/trace" 2>"$2/errors" | awk '
+		/EVENTS DROPPED|PERF_RECORD_LOST/ { print >"/dev/stderr"; lost = 1 }
+		/getppid|ping.*pong|pong.*ping/ { ours++ }
+		END { print NR, ours + 0; exit lost }' || status=1
+	# perf remarks that it could not unwind another architecture's stacks.
+	if grep -m 10 -v '^unwind: ' "$2/errors" >&2; then status=1; fi
+	return "$status"
+}
+
+# add_counts TRACES_DIR: checks each line from guest.sh, and adds the trace's events and bytes.
+add_counts() {
+	local tracer workload produced costs dir counts all ours bytes
+
+	while read -r tracer workload produced costs; do
+		dir=$1/$tracer-$workload-$produced all=0 bytes=0
+		if [[ $tracer != @(untraced|idle) ]]; then
+			counts=$(count_events "$tracer" "$dir" </dev/null) ||
+				die "$tracer lost events, or its trace is unreadable; see $dir"
+			read -r all ours <<<"$counts"
+			[ "$ours" -ge "$produced" ] ||
+				die "$tracer recorded $ours of $produced $workload events; see $dir"
+		fi
+		if [ -e "$dir/trace" ]; then
+			bytes=$(find "$dir/trace" -type f -printf '%s\n' |
+				awk '{ n += $1 } END { print n }')
+		fi
+		echo "$tracer $workload $produced $costs $all $bytes"
+	done
+}

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Prints the table and judges ktape's targets. The input has a short and then a long run of each
+# tracer and workload: TRACER WORKLOAD PRODUCED INSTRUCTIONS IN_WORKLOAD RECORDED BYTES
+
+BEGIN {
+	nr_rows = split("empty bpf lttng ftrace perf ktape idle", rows)
+	split("an empty probe,BPF ring buffer,LTTng,ftrace,perf,ktape,ktape with no session",
+	      titles, ",")
+	ROW = "%-22s %8s %7s %7s   %8s %7s %7s\n"
+}
+
+!(($1, $2) in short_run) {
+	short_run[$1, $2] = $0
+	next
+}
+
+{
+	split(short_run[$1, $2], short)
+	total[$1, $2] = ($4 - short[4]) / ($3 - short[3])
+	in_workload[$1, $2] = ($5 - short[5]) / ($3 - short[3])
+	# By all the events in the trace: the drain's own switches are among them.
+	if ($7)
+		bytes[$1, $2] = sprintf("%.1f", ($7 - short[7]) / ($6 - short[6]))
+}
+
+function round(x) {
+	return x < 0 ? 0 - int(0.5 - x) : int(x + 0.5)
+}
+
+function added(tracer, workload) {
+	return round(total[tracer, workload] - total["untraced", workload])
+}
+
+function drain(tracer, workload,    recording) {
+	if (!((tracer, workload) in bytes))
+		return "-"
+	recording = in_workload[tracer, workload] - in_workload["untraced", workload]
+	return added(tracer, workload) - round(recording)
+}
+
+function size(tracer, workload) {
+	return (tracer, workload) in bytes ? bytes[tracer, workload] : "-"
+}
+
+function print_table(    i, tracer) {
+	print "Guest instructions added per event, and bytes per event on disk (tmpfs)."
+	print "These are instruction counts under emulation (QEMU, arm64, Linux 6.1), not times."
+	print "A total includes its drain."
+	printf "\n%-22s %24s   %24s\n", "", "getppid entry or exit", "sched_switch"
+	printf ROW, "", "total", "drain", "bytes", "total", "drain", "bytes"
+	for (i = 1; i <= nr_rows; i++) {
+		tracer = rows[i]
+		if ((tracer, "getppid") in total)
+			printf ROW, titles[i], added(tracer, "getppid"), drain(tracer, "getppid"),
+			       size(tracer, "getppid"), added(tracer, "sched_switch"),
+			       drain(tracer, "sched_switch"), size(tracer, "sched_switch")
+	}
+}
+
+function verdict(met, text) {
+	printf "%-8s %s\n", met ? "met" : "MISSED", text
+	if (!met)
+		missed = 1
+}
+
+function judge(workload, limit,    cost, ours, theirs) {
+	cost = added("ktape", workload)
+	verdict(cost <= limit, workload ": " cost " instructions; the target is " limit " or fewer")
+
+	ours = size("ktape", workload)
+	theirs = size("lttng", workload)
+	if (theirs == "-")
+		printf "%-8s %s: bytes are judged only in a run with lttng\n", "skipped", workload
+	else
+		verdict(ours + 0 <= theirs + 0,
+			workload ": " ours " bytes; the target is LTTng's " theirs " or fewer")
+
+	cost = added("idle", workload)
+	verdict(cost == 0, workload ": " cost " instructions with no session; the target is 0")
+}
+
+END {
+	print_table()
+	if (("ktape", "getppid") in total) {
+		print ""
+		judge("getppid", 170)
+		judge("sched_switch", 200)
+	}
+	exit missed
+}
