@@ -145,6 +145,8 @@ cp -r bin /tmp/
 PATH=/tmp/bin:$PATH
 mount -t tracefs none $TRACEFS
 echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+# While ksoftirqd waits behind the workload, every switch retries its softirq: 66 instructions more.
+meter boost "$(pidof ksoftirqd/0)"
 mkdir traces
 
 for tracer; do

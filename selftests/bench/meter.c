@@ -22,17 +22,17 @@ static long long clock_ns(clockid_t clock)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void set_policy(int policy, int priority)
+static void set_policy(pid_t pid, int policy, int priority)
 {
 	struct sched_param param = { .sched_priority = priority };
 
-	if (sched_setscheduler(0, policy, &param))
+	if (sched_setscheduler(pid, policy, &param))
 		err(1, "cannot set the scheduling policy");
 }
 
 static void spin(void)
 {
-	set_policy(SCHED_IDLE, 0);
+	set_policy(0, SCHED_IDLE, 0);
 	for (;;)
 		;
 }
@@ -44,7 +44,7 @@ static void print_work(pid_t spinner)
 	if (clock_getcpuclockid(spinner, &spun))
 		errx(1, "process %d, the spinner, is gone", spinner);
 	/* The spinner must not run between the two readings. */
-	set_policy(SCHED_FIFO, 1);
+	set_policy(0, SCHED_FIFO, 1);
 	printf("%lld\n", clock_ns(CLOCK_MONOTONIC) - clock_ns(spun));
 }
 
@@ -54,7 +54,9 @@ int main(int argc, char **argv)
 		spin();
 	else if (argc == 3 && !strcmp(argv[1], "read"))
 		print_work(atoi(argv[2]));
+	else if (argc == 3 && !strcmp(argv[1], "boost"))
+		set_policy(atoi(argv[2]), SCHED_FIFO, 2); /* above the workload */
 	else
-		errx(2, "usage: meter spin | meter read SPINNER_PID");
+		errx(2, "usage: meter spin | meter read SPINNER_PID | meter boost PID");
 	return 0;
 }

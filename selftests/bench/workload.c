@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Produces a given number of events on one CPU, and prints how many nanoseconds that took.
- * As a SCHED_FIFO task it lets nothing else run meanwhile, so the figure excludes any drain.
+ * As a SCHED_FIFO task it lets no consumer run meanwhile, so the figure excludes any drain.
  */
 #include <err.h>
 #include <errno.h>
