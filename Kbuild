@@ -12,7 +12,7 @@ ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 
 # Hints need ftrace to redirect functions, and the system call tracepoints.
 redirects := $(or $(CONFIG_DYNAMIC_FTRACE_WITH_REGS),$(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
-ifeq ($(CONFIG_ARM64)$(CONFIG_CPU_LITTLE_ENDIAN)$(redirects)$(CONFIG_FTRACE_SYSCALLS),yyyy)
+ifeq ($(CONFIG_ARM64)$(CONFIG_CPU_LITTLE_ENDIAN)$(redirects)$(CONFIG_FTRACE_SYSCALLS)$(CONFIG_KALLSYMS),yyyyy)
 ccflags-y += -DKTAPE_HINTS
 ktape-y += $(addprefix kmod/arm64/,capture.o decode.o fetch.o flag.o hint.o hook.o items.o \
 	   patch.o recorder.o scan.o sites.o step.o user.o vector.o)

@@ -6,6 +6,7 @@
  */
 #include <linux/compat.h>
 #include <linux/ftrace.h>
+#include <linux/kallsyms.h>
 #include <linux/rcupdate.h>
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
@@ -40,8 +41,7 @@ static bool brk_may_be_ours(void)
 	       ktape_site_hint(opcode);
 }
 
-static void at_force_sig_fault(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			       struct ftrace_regs *regs)
+static void at_force_sig_fault(struct ftrace_regs *regs)
 {
 	const int code = ktape_hook_argument(regs, 1);
 
@@ -53,8 +53,7 @@ static void at_force_sig_fault(unsigned long ip, unsigned long parent, struct ft
 		ktape_hook_redirect(regs, ktape_step_on_brk);
 }
 
-static void at_force_sig_info(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			      struct ftrace_regs *regs)
+static void at_force_sig_info(struct ftrace_regs *regs)
 {
 	const struct kernel_siginfo *info = (const void *)ktape_hook_argument(regs, 0);
 
@@ -63,8 +62,7 @@ static void at_force_sig_info(unsigned long ip, unsigned long parent, struct ftr
 }
 
 /* Setting up a signal frame sets the step bit, and the handler would start unseen. */
-static void at_signal_setup_done(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-				 struct ftrace_regs *regs)
+static void at_signal_setup_done(struct ftrace_regs *regs)
 {
 	if (this_cpu_read(ktape_step_cpu.task))
 		ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
@@ -98,15 +96,13 @@ static bool is_about_current(struct ftrace_regs *regs)
 	return (const void *)ktape_hook_argument(regs, 0) == current;
 }
 
-static void at_enable_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			   struct ftrace_regs *regs)
+static void at_enable_step(struct ftrace_regs *regs)
 {
 	if (is_about_current(regs))
 		ktape_hook_redirect(regs, lend_flag);
 }
 
-static void at_disable_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			    struct ftrace_regs *regs)
+static void at_disable_step(struct ftrace_regs *regs)
 {
 	if (is_about_current(regs))
 		ktape_hook_redirect(regs, reclaim_flag);
@@ -123,8 +119,7 @@ static void rewind_others_step(void)
 	local_irq_restore(flags);
 }
 
-static void at_rewind_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			   struct ftrace_regs *regs)
+static void at_rewind_step(struct ftrace_regs *regs)
 {
 	if (is_about_current(regs))
 		ktape_hook_redirect(regs, rewind_others_step);
@@ -137,75 +132,90 @@ static int not_a_uprobe(void)
 }
 
 /* That function warns of every step that is not its own, in a task that ever hit a uprobe. */
-static void at_uprobe_step(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
-			   struct ftrace_regs *regs)
+static void at_uprobe_step(struct ftrace_regs *regs)
 {
 	if (unlikely(current->utask) && !current->utask->active_uprobe && step_is_ours())
 		ktape_hook_redirect(regs, not_a_uprobe);
 }
 #endif
 
+/* Those that every step passes come first. */
 static struct hook {
 	const char *function;
-	ftrace_func_t callback;
-	unsigned long flags;
-	struct ftrace_ops ops;
+	void (*callback)(struct ftrace_regs *regs);
+	unsigned long site; /* where ftrace calls from, once it has */
 } hooks[] = {
-	{ "arm64_force_sig_fault", at_force_sig_fault, KTAPE_HOOK_REDIRECTS },
-	{ "force_sig_info", at_force_sig_info, KTAPE_HOOK_REDIRECTS },
-	{ "signal_setup_done", at_signal_setup_done, 0 },
-	{ "user_enable_single_step", at_enable_step, KTAPE_HOOK_REDIRECTS },
-	{ "user_disable_single_step", at_disable_step, KTAPE_HOOK_REDIRECTS },
-	{ "user_rewind_single_step", at_rewind_step, KTAPE_HOOK_REDIRECTS },
+	{ "arm64_force_sig_fault", at_force_sig_fault },
 #ifdef CONFIG_UPROBES
-	{ "uprobe_single_step_handler", at_uprobe_step, KTAPE_HOOK_REDIRECTS },
+	{ "uprobe_single_step_handler", at_uprobe_step },
 #endif
+	{ "force_sig_info", at_force_sig_info },
+	{ "signal_setup_done", at_signal_setup_done },
+	{ "user_enable_single_step", at_enable_step },
+	{ "user_disable_single_step", at_disable_step },
+	{ "user_rewind_single_step", at_rewind_step },
 };
 
-static int install(struct hook *hook)
+/* One for all: older kernels test every registered ops at every hooked call. */
+static struct ftrace_ops ops;
+
+static noinline void learn_site(unsigned long site, struct ftrace_regs *regs)
+{
+	char name[KSYM_SYMBOL_LEN];
+	struct hook *hook;
+
+	sprint_symbol_no_offset(name, site);
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (!strcmp(name, hook->function)) {
+			WRITE_ONCE(hook->site, site);
+			hook->callback(regs);
+		}
+	}
+}
+
+static void dispatch(unsigned long site, unsigned long caller, struct ftrace_ops *unused,
+		     struct ftrace_regs *regs)
+{
+	const struct hook *hook;
+
+	for (hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		if (READ_ONCE(hook->site) == site) {
+			hook->callback(regs);
+			return;
+		}
+	}
+	learn_site(site, regs);
+}
+
+static int add_filter(const char *function)
 {
 	char name[32];
 	int err;
 
-	/* Ops whose filter was freed still point at it, so they cannot be used again. */
-	memset(&hook->ops, 0, sizeof(hook->ops));
-	hook->ops.func = hook->callback;
-	/* Or else kernel.ftrace_enabled=0 would kill every stepped task. */
-	hook->ops.flags = hook->flags | FTRACE_OPS_FL_PERMANENT;
-
-	strscpy(name, hook->function, sizeof(name));
-	err = ftrace_set_filter(&hook->ops, name, strlen(name), true) ?:
-		      register_ftrace_function(&hook->ops);
-	if (err) {
-		pr_warn("ktape: cannot hook %s() with ftrace: error %d\n", hook->function, err);
-		ftrace_free_filter(&hook->ops);
-	}
+	strscpy(name, function, sizeof(name));
+	err = ftrace_set_filter(&ops, name, strlen(name), false);
+	if (err)
+		pr_warn("ktape: ftrace cannot hook %s(): error %d\n", function, err);
 	return err;
-}
-
-static void remove_first(unsigned int count)
-{
-	while (count--) {
-		unregister_ftrace_function(&hooks[count].ops);
-		ftrace_free_filter(&hooks[count].ops);
-	}
-	/* Tasks on their way into a handler, those that sleep in one, and those on their way out. */
-	synchronize_rcu_tasks();
-	ktape_step_wait_for_handlers();
-	synchronize_rcu_tasks();
 }
 
 int ktape_hooks_install(void)
 {
 	unsigned int i;
+	int err = 0;
 
-	for (i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (install(&hooks[i])) {
-			remove_first(i);
-			return -EOPNOTSUPP;
-		}
-	}
-	return 0;
+	/* Ops whose filter was freed still point at it, so they cannot be used again. */
+	memset(&ops, 0, sizeof(ops));
+	ops.func = dispatch;
+	/* Without the second, kernel.ftrace_enabled=0 would kill every stepped task. */
+	ops.flags = KTAPE_HOOK_REDIRECTS | FTRACE_OPS_FL_PERMANENT;
+
+	for (i = 0; i < ARRAY_SIZE(hooks) && !err; i++)
+		err = add_filter(hooks[i].function);
+	if (!err && !register_ftrace_function(&ops))
+		return 0;
+	ftrace_free_filter(&ops);
+	return -EOPNOTSUPP;
 }
 
 /* No task has our flag or our BRKs any more. */
@@ -213,5 +223,11 @@ void ktape_hooks_remove(void)
 {
 	/* A task that has already trapped reaches the hook without sleeping. */
 	synchronize_rcu_tasks();
-	remove_first(ARRAY_SIZE(hooks));
+	unregister_ftrace_function(&ops);
+	ftrace_free_filter(&ops);
+
+	/* Tasks on their way into a handler, those that sleep in one, and those on their way out. */
+	synchronize_rcu_tasks();
+	ktape_step_wait_for_handlers();
+	synchronize_rcu_tasks();
 }

@@ -17,7 +17,7 @@
 #include "arm64/user.h"
 #include "arm64/vector.h"
 
-#define TASKS_HEADING "#ktape-tasks 1\toffset\tinstruction\ttid\tpid\tcomm\n"
+#define TASKS_HEADING "#ktape-tasks 1\n#offset\tinstruction\ttid\tpid\tcomm\n"
 #define MAX_TASK_LINE 160
 #define SVCRET_SIZE (KTAPE_XTRACE_VALUE_SIZE + KTAPE_XTRACE_ALLGPR_SIZE)
 #define NR_SVC_ARGS 6

@@ -29,8 +29,8 @@ enum ktape_stream_state {
 
 /* A ring bound to a CPU. */
 struct ktape_stream {
+	unsigned long gate; /* in one cache line with the busy start of the ring */
 	struct ktape_ring ring;
-	unsigned long gate;
 	struct ktape_channel *channel;
 	unsigned int cpu;
 	struct ktape_buffer buffer;

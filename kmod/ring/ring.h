@@ -25,14 +25,14 @@ struct ktape_ring_ops {
 };
 
 struct ktape_ring {
-	/* What every write touches. */
-	u64 time[2 * KTAPE_RING_LEVELS];
+	/* What every write touches, up to the first two time slots: 48 bytes. */
 	u64 head;
 	u64 committed;
 	u8 *data;
 	u32 packet_size;
 	u8 nesting;
 	bool unsettled;
+	u64 time[2 * KTAPE_RING_LEVELS];
 
 	/* What a packet switch or a loss touches. */
 	local_t lost;

@@ -29,7 +29,8 @@ static size_t calls(uint64_t number)
 	size_t count = 0;
 
 	for (const struct item *item = trace.items; item < trace.items + trace.nr_items; item++)
-		count += is_instruction(item) && item[1].kind == ITEM_SVCARG && item[1].value == number;
+		count += is_instruction(item) && item[1].kind == ITEM_SVCARG &&
+			 item[1].value == number;
 	return count;
 }
 

@@ -6,11 +6,21 @@ CC := aarch64-linux-gnu-gcc
 WARNINGS := -Wall -Wextra -Werror
 CFLAGS := -O2 -D_GNU_SOURCE $(WARNINGS)
 
-.PHONY: common bpf
-common: $(O)/meter $(O)/workload $(O)/ftrace_drain
+TOP := ../..
+
+.PHONY: common bpf native
+common: $(O)/meter $(O)/workload $(O)/ftrace_drain $(O)/hinted
+native: $(O)/../ring
 bpf: $(O)/bpf_record $(O)/probes.bpf.o
 
 $(O)/bpf_record: LDLIBS := -lbpf
+
+vpath hinted.c ../arm64
+
+# The only one for the host.
+$(O)/../ring: ring.c $(wildcard $(TOP)/kmod/ring/ring.[ch] $(TOP)/kmod/format/ctf.[ch]) | $(O)
+	cc $(CFLAGS) -Wno-unused-parameter -I$(TOP)/include -I$(TOP)/kmod -I../unit -pthread \
+		-o $@ $(filter %.c,$^)
 
 $(O)/%: %.c Makefile | $(O)
 	$(CC) --sysroot=$(SYSROOT) $(CFLAGS) -o $@ $< $(LDLIBS)

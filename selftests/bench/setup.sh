@@ -67,6 +67,7 @@ prepare() {
 		lttng_build=$!
 	fi
 	build_programs common
+	if selected native; then build_programs native; fi
 	if selected empty; then build_empty_probe; fi
 	if selected bpf; then
 		need_host clang
@@ -82,7 +83,7 @@ prepare() {
 
 	rm -rf "$1"
 	mkdir -p "$1"
-	cp -r "$BUILD/bin" "$BENCH/guest.sh" "$1"
+	cp -r "$BUILD/bin" "$BENCH"/guest*.sh "$1"
 	if selected lttng; then
 		wait "$lttng_build"
 		stage_lttng_modules "$1"

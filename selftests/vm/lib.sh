@@ -17,6 +17,9 @@ die() {
 	exit 125
 }
 
+# is_guest ARCH SERIES
+is_guest() { [[ $1-$2 =~ ^((arm64|x86_64)-6\.(1|12)(-rt)?|arm64-6\.12-16k)$ ]]; }
+
 debian_arch() { if [ "$1" = x86_64 ]; then echo amd64; else echo "$1"; fi; }
 triplet() { if [ "$1" = arm64 ]; then echo aarch64-linux-gnu; else echo "$1-linux-gnu"; fi; }
 
@@ -127,13 +130,15 @@ make_root() {
 }
 
 make_kernel() {
-	local dir=$1 series=$3 arch image release common kbuild
+	local dir=$1 arch meta image release common kbuild
 
 	arch=$(debian_arch "$2")
-	if [ "$series" = 6.1 ]; then series=; else series=$series-; fi
-	image=$(dependency "$arch" "linux-image-$series$arch" '^linux-image-')
+	# Debian 12's own series has no number in its name.
+	meta=linux-image-${3%-16k}-$arch
+	[[ $3 != *-16k ]] || meta+=-16k
+	image=$(dependency "$arch" "${meta/-6.1-/-}" '^linux-image-')
 	release=${image#linux-image-}
-	common=$(dependency "$arch" "linux-headers-$release" '-common$')
+	common=$(dependency "$arch" "linux-headers-$release" '-common(-rt)?$')
 	kbuild=$(dependency "$arch" "linux-headers-$release" '^linux-kbuild-')
 	unpack alone "$arch" "$dir" "$image" "linux-headers-$release" "$common"
 	unpack alone "$(dpkg --print-architecture)" "$dir" "$kbuild"
