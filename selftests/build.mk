@@ -16,12 +16,14 @@ tests_in = $(patsubst selftests/$(1)/%.c,$(T)/%,$(wildcard selftests/$(1)/*_test
 
 unit-tests: $(call tests_in,unit)
 $(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
+$(T)/a64_test: kmod/arm64/decode.c kmod/arm64/items.c
+$(T)/scanner_test: user/lib/hints.c
 $(T)/cli_test: user/cli/units.c user/cli/nearest.c
 # The ring's test steps through every instruction, and would step through the checks too.
 $(T)/ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 
 $(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
-	$(call link_test,$(SANITIZE))
+	$(call link_test,$(SANITIZE)) -lelf
 
 GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload
 guest-tests: $(GUEST_PROGRAMS)
