@@ -18,6 +18,7 @@ unit-tests: $(call tests_in,unit)
 $(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
 $(T)/a64_test: kmod/arm64/decode.c kmod/arm64/items.c
 $(T)/scanner_test: user/lib/hints.c
+$(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
 $(T)/cli_test: user/cli/units.c user/cli/nearest.c
 # The ring's test steps through every instruction, and would step through the checks too.
 $(T)/ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error

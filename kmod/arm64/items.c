@@ -109,8 +109,8 @@ static u8 *put_general(u8 *to, const struct a64_insn *insn, const struct a64_out
 	u64 bytes[A64_MAX_ACCESS / sizeof(u64)] = {};
 
 	if (insn->kind == A64_STORE_EXCLUSIVE) {
-		/* One that discards its status is left to the CPU, where a step makes it fail. */
-		const u64 status = insn->rs == A64_ZR ? 1 : outcome->after->x[insn->rs];
+		const u64 status =
+			insn->rs == A64_ZR ? !outcome->has_stored : outcome->after->x[insn->rs];
 
 		to = ktape_xtrace_put_value(to, KTAPE_XTRACE_STXR, status);
 		if (status)

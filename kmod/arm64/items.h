@@ -14,6 +14,7 @@ struct a64_outcome {
 	const struct a64_regs *after;
 	const u8 (*vectors)[16]; /* afterwards; needed unless the bank is A64_GENERAL */
 	const u8 *memory; /* what the address held; needed if a64_discards_a_load() */
+	bool has_stored; /* for an exclusive store that discards its status */
 };
 
 u8 *a64_put_items(u8 *to, const struct a64_insn *insn, const struct a64_outcome *outcome);

@@ -187,13 +187,15 @@ int ktape_recorder_store_exclusive(struct ktape_recorder *recorder, struct a64_r
 	int status;
 
 	if (recorder->monitor_size != size || recorder->monitor_address != insn->address ||
-	    !IS_ALIGNED(insn->address, size) || insn->rs == A64_ZR)
+	    !IS_ALIGNED(insn->address, size))
 		return 1;
 	a64_get_stored((u8 *)wanted, insn, regs);
 	status = ktape_user_swap(insn->address, size, recorder->monitor_value, wanted);
 	if (status < 0)
 		return status;
-	regs->x[insn->rs] = status;
+	recorder->has_stored = !status;
+	if (insn->rs != A64_ZR)
+		regs->x[insn->rs] = status;
 	ktape_user_skip(regs);
 	return 0;
 }
@@ -222,6 +224,7 @@ static void follow_flow(struct ktape_recorder *recorder, const struct a64_outcom
 		break;
 	case A64_STORE_EXCLUSIVE:
 	case A64_CLREX:
+		recorder->has_stored = false;
 		recorder->monitor_size = 0;
 		break;
 	default:
@@ -234,7 +237,7 @@ static void commit(struct ktape_recorder *recorder, const struct a64_regs *regs)
 {
 	const struct a64_insn *insn = &recorder->insn;
 	const struct a64_outcome outcome = { &recorder->regs, regs, recorder->vectors,
-					     recorder->memory };
+					     recorder->memory, recorder->has_stored };
 	const u8 *end;
 
 	if (insn->kind >= A64_LOAD && insn->bank != A64_GENERAL)

@@ -27,6 +27,7 @@ struct ktape_recorder {
 	bool is_pending;
 	bool is_incomplete;
 	bool needs_snapshot;
+	bool has_stored; /* we ran it, and it was an exclusive store that succeeded */
 	u32 opcode;
 	struct a64_insn insn;
 	u8 memory[A64_MAX_ACCESS];

@@ -6,7 +6,7 @@
 #include "arm64/values.h"
 #include "guest/harness.h"
 
-#define INCOMPLETE "lack some of their items"
+#define INCOMPLETE "items are missing"
 #define REGION(name)                             \
 	({                                       \
 		extern const struct region name; \

@@ -308,6 +308,12 @@
 	fresh
 	run	stxr wzr, x3, [x1]
 	want	STXR, 1
+	fresh
+	run	ldxr x5, [x1]
+	items	LOAD, 8, 1
+	run	stxr wzr, x3, [x1]
+	want	STXR, 0
+	items	STORE, 8, 1
 	end_region exclusives
 
 	/* One instruction of each family, through @base, which holds the cell's address plus @tag. */

@@ -16,6 +16,6 @@ TEST_F(guest, random_numbers)
 TEST_F(guest, scalable_load_lacks_items_and_is_reported)
 {
 	expect_region(_metadata, REGION(scalable_load));
-	EXPECT_MATCH(err, " 1 instruction lacks? .* opcode 0xa5e0a020");
+	EXPECT_MATCH(err, "missing for 1 instruction, .* opcode 0xa5e0a020");
 	EXPECT_EQ(256, trace.vector_bits);
 }

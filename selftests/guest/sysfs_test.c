@@ -77,8 +77,9 @@ TEST_F(guest, patterns_select_what_they_seem_to)
 		sh("cd " CHANNEL "; echo '!*' >events; echo '%s' >events; cat events", cases[i][0]);
 		EXPECT_STREQ(cases[i][1], out);
 	}
+	/* The list takes about 10K. */
 	ASSERT_SH(0, "cd " CHANNEL "; echo '* !read' >events; tail -n 1 events");
-	EXPECT_STREQ("...\n", out);
+	EXPECT_EQ(sysconf(_SC_PAGESIZE) == 4096, !strcmp("...\n", out));
 }
 
 TEST_F(guest, memory_limit_caps_all_sessions_together)

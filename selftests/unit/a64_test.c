@@ -6,7 +6,7 @@
 TEST(any_word_stays_within_its_buffers)
 {
 	u8 *memory = calloc(1, A64_MAX_ACCESS), *items = malloc(A64_MAX_ITEMS_SIZE);
-	u8 (*vectors)[16] = calloc(32, sizeof(*vectors));
+	u8(*vectors)[16] = calloc(32, sizeof(*vectors));
 	size_t longest = 0, nr_kinds[A64_CAS + 1] = {};
 	struct a64_regs regs;
 	const struct a64_outcome outcome = { &regs, &regs, vectors, memory };
