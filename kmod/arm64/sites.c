@@ -13,7 +13,6 @@
  * clone(), where it might hold a copy that nobody can see yet. When no bit is
  * left, no BRK is.
  */
-#include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
@@ -193,7 +192,7 @@ static unsigned int restore_mapping(struct ktape_sites *sites, struct vm_area_st
 		return 0;
 	while (vma->vm_file && (scanned = ktape_scans_find(&sites->scans, vma->vm_file, scanned)))
 		results |= patch_mapping(vma, scanned, NULL);
-	if (vma->vm_flags & VM_EXEC && (!vma->vm_file || is_vm_hugetlb_page(vma)) &&
+	if (vma->vm_flags & VM_EXEC && (!vma->vm_file || vma->vm_flags & VM_HUGETLB) &&
 	    !ktape_patch_restore_copies(vma, &sites->neighbours))
 		results |= BIT(KTAPE_PATCH_FAILED);
 	return results;
