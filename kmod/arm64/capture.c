@@ -76,8 +76,7 @@ static struct ktape_recorder **create_recorders(const struct ktape_capture *capt
 		return NULL;
 	/* CPUs can come and go between the three. */
 	for_each_cpu_and(cpu, channels[KTAPE_XTRACE_INSNS]->cpus,
-			 channels[KTAPE_XTRACE_TASKS]->cpus)
-	{
+			 channels[KTAPE_XTRACE_TASKS]->cpus) {
 		if (!cpumask_test_cpu(cpu, channels[KTAPE_XTRACE_SNAPSHOTS]->cpus))
 			continue;
 		recorders[cpu] = ktape_recorder_create(channels, cpu, capture->vector_length);

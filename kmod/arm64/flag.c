@@ -37,6 +37,7 @@ DEFINE_PER_CPU(struct ktape_step_cpu, ktape_step_cpu);
 /* These belong to the one session that uses hints. */
 static const struct ktape_scope *watched;
 static unsigned long *unscanned; /* a bit for each thread id */
+static bool catches_newborns;
 static pid_t exempt_tgid;
 static atomic64_t nr_blind;
 
@@ -196,6 +197,12 @@ static void probe_exec(void *unused, struct task_struct *task, pid_t old_tid,
 	note_new_code(true);
 }
 
+static void probe_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+{
+	if (READ_ONCE(catches_newborns) && ktape_scope_has(watched, parent))
+		set_bit(child->pid, unscanned);
+}
+
 static void probe_sys_exit(void *unused, struct pt_regs *regs, long ret)
 {
 	const int nr = syscall_get_nr(current, regs);
@@ -212,7 +219,7 @@ static const struct ktape_probe task_probes[] = {
 #ifdef CONFIG_RSEQ
 	KTAPE_PROBE(rseq_ip_fixup, probe_rseq_abort),
 #endif
-	KTAPE_PROBE(sched_process_exec, probe_exec),
+	KTAPE_PROBE(sched_process_fork, probe_fork),  KTAPE_PROBE(sched_process_exec, probe_exec),
 	KTAPE_PROBE(sys_exit, probe_sys_exit),
 };
 
@@ -238,6 +245,12 @@ void ktape_flags_capture(const struct cpumask *cpus, struct ktape_recorder *cons
 			per_cpu(ktape_step_cpu.recorder, cpu) = recorders ? recorders[cpu] : NULL;
 	}
 	cpus_read_unlock();
+}
+
+/* From now on, each new watched task traps as if it had mapped code. */
+void ktape_flags_catch_newborns(void)
+{
+	WRITE_ONCE(catches_newborns, true);
 }
 
 /* Never step this process. */
@@ -272,6 +285,7 @@ int ktape_flags_start(const struct ktape_scope *scope)
 	if (!bits)
 		return -ENOMEM;
 	watched = scope;
+	catches_newborns = false;
 	exempt_tgid = 0;
 	atomic64_set(&nr_blind, 0);
 	err = ktape_probe_attach(&switch_probe, NULL);

@@ -50,7 +50,7 @@ static bool client_hint(struct ktape_step_client *client, u32 opcode)
 
 static void client_scan(struct ktape_step_client *client)
 {
-	ktape_sites_plant_current(&to_hints(client)->sites);
+	ktape_sites_update_current(&to_hints(client)->sites);
 }
 
 static void client_wait(struct ktape_step_client *client, const struct ktape_shortage *shortage)
@@ -128,6 +128,8 @@ static void retire(struct work_struct *work)
 		queue_delayed_work(system_long_wq, &retire_work, hints->retry_delay);
 		return;
 	}
+	ktape_step_set_client(NULL);
+	ktape_flags_stop();
 	ktape_hooks_remove();
 	ktape_scope_put(hints->sites.scope);
 	ktape_hints_put(hints);
@@ -143,10 +145,9 @@ static void retire(struct work_struct *work)
  */
 void ktape_hints_destroy(struct ktape_hints *hints)
 {
-	ktape_step_set_client(NULL);
 	ktape_scans_close(&hints->sites.scans);
 	ktape_step_wait_for_waiters();
-	ktape_flags_stop();
+	ktape_flags_catch_newborns();
 
 	mutex_lock(&hints->lock);
 	hints->nr_blind = ktape_flags_nr_blind();

@@ -51,8 +51,7 @@ void ktape_scans_free(struct ktape_scans *scans)
 	struct hlist_node *next;
 	unsigned int bucket;
 
-	hash_for_each_safe(scans->files, bucket, next, scanned, node)
-	{
+	hash_for_each_safe(scans->files, bucket, next, scanned, node) {
 		kvfree(scanned->sites);
 		kfree(scanned);
 	}

@@ -11,7 +11,8 @@
  * Children inherit their parent's bit in the scope, as they inherit its BRKs. A
  * process loses the bit once it is restored and none of its threads is inside
  * clone(), where it might hold a copy that nobody can see yet. When no bit is
- * left, no BRK is.
+ * left, no BRK is. A chain of forks could stay ahead of that for ever, so by then
+ * newborns restore themselves before their first instruction.
  */
 #include <linux/mm.h>
 #include <linux/pid_namespace.h>
@@ -26,7 +27,7 @@
 void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope)
 {
 	ktape_scans_init(&sites->scans);
-	init_rwsem(&sites->planting);
+	init_rwsem(&sites->updating);
 	xa_init(&sites->neighbours);
 	sites->scope = scope;
 }
@@ -70,7 +71,7 @@ static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct
 	const struct ktape_scanned *unknown = NULL;
 	struct vm_area_struct *vma;
 
-	down_read(&sites->planting);
+	down_read(&sites->updating);
 	mmap_read_lock(mm);
 	for (vma = find_vma(mm, *start); vma && !unknown && !sites->is_closed;
 	     vma = find_vma(mm, vma->vm_end)) {
@@ -92,7 +93,7 @@ static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct
 		}
 	}
 	mmap_read_unlock(mm);
-	up_read(&sites->planting);
+	up_read(&sites->updating);
 	return unknown;
 }
 
@@ -110,13 +111,6 @@ static void plant(struct ktape_sites *sites, struct mm_struct *mm, bool may_wait
 			start = end;
 		}
 	}
-}
-
-/* Returns when the current task's code has been scanned and planted. */
-void ktape_sites_plant_current(struct ktape_sites *sites)
-{
-	if (ktape_scope_has(sites->scope, current))
-		plant(sites, current->mm, true);
 }
 
 static bool is_in_clone(struct task_struct *thread)
@@ -226,23 +220,41 @@ static void restore_process(struct ktape_sites *sites, unsigned int tgid)
 		set_bit(tgid, sites->scope->processes);
 }
 
-/*
- * Ends the planting, once the scans are closed. Returns true if nothing is left;
- * otherwise call again later. Empties the scope as it goes.
- */
+/* The current task has new code, or is new. Returns when it is planted or, at the end, restored. */
+void ktape_sites_update_current(struct ktape_sites *sites)
+{
+	if (!ktape_scope_has(sites->scope, current))
+		return;
+	plant(sites, current->mm, true);
+	down_read(&sites->updating);
+	if (sites->is_closed)
+		restore_process(sites, current->tgid);
+	up_read(&sites->updating);
+}
+
+/* Ends the planting. Bits only move from parent to child while this looks. */
+static bool close_and_check(struct ktape_sites *sites)
+{
+	bool is_clean;
+
+	down_write(&sites->updating);
+	sites->is_closed = true;
+	is_clean = xa_empty(&sites->neighbours) ||
+		   bitmap_empty(sites->scope->processes, PID_MAX_LIMIT);
+	up_write(&sites->updating);
+	return is_clean;
+}
+
+/* The scans are closed. Returns true if nothing is left; otherwise call again later. */
 bool ktape_sites_restore(struct ktape_sites *sites)
 {
 	unsigned int tgid;
 
-	down_write(&sites->planting);
-	sites->is_closed = true;
-	up_write(&sites->planting);
-	if (xa_empty(&sites->neighbours))
+	if (close_and_check(sites))
 		return true;
-
 	for_each_set_bit(tgid, sites->scope->processes, PID_MAX_LIMIT) {
 		restore_process(sites, tgid);
 		cond_resched();
 	}
-	return bitmap_empty(sites->scope->processes, PID_MAX_LIMIT);
+	return close_and_check(sites);
 }

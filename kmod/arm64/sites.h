@@ -10,13 +10,13 @@ struct ktape_sites {
 	struct ktape_scans scans;
 	struct ktape_scope *scope;
 	struct xarray neighbours; /* see patch.h */
-	struct rw_semaphore planting; /* held for reading by whoever plants */
+	struct rw_semaphore updating; /* held for reading to plant, or to restore oneself */
 	bool is_closed;
 };
 
 void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope);
 void ktape_sites_free(struct ktape_sites *sites);
-void ktape_sites_plant_current(struct ktape_sites *sites);
+void ktape_sites_update_current(struct ktape_sites *sites);
 void ktape_sites_plant_all(struct ktape_sites *sites);
 bool ktape_sites_restore(struct ktape_sites *sites);
 

@@ -32,7 +32,7 @@ static struct ktape_step_client __rcu *the_client;
 
 /* One visit to the handler. */
 struct visit {
-	struct ktape_step_client *client; /* NULL once the session has gone */
+	struct ktape_step_client *client; /* NULL while the hooks come and go */
 	struct a64_regs *regs;
 	bool is_hint_counted; /* the client knows of the hint at the PC */
 	bool is_store_fatal; /* the exclusive store at the PC has raised its signal */

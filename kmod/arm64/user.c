@@ -41,19 +41,21 @@ bool ktape_user_peek(u64 address, void *to, size_t size)
 
 /* clang-format off */
 /* One try, with the strongest ordering that the program could have asked for. */
-#define SWAP(load, compare, store)						\
+#define SWAP(load, compare, store) ({						\
 	asm volatile(								\
 	"1:	" load ", [%[at]]\n"						\
 	"	" compare "\n"							\
+	"	csinc	%w[status], %w[status], wzr, eq\n"			\
 	"	b.ne	3f\n"							\
 	"2:	" store ", [%[at]]\n"						\
 	"3:\n"									\
-	_ASM_EXTABLE_UACCESS_ERR(1b, 3b, %w[status])				\
-	_ASM_EXTABLE_UACCESS_ERR(2b, 3b, %w[status])				\
+	_ASM_EXTABLE_UACCESS(1b, 3b)						\
+	_ASM_EXTABLE_UACCESS(2b, 3b)						\
 	: [status] "+&r" (status), [seen0] "=&r" (seen0), [seen1] "=&r" (seen1)	\
 	: [at] "r" (at), [old0] "r" (expected[0]), [old1] "r" (expected[1]),	\
 	  [new0] "r" (wanted[0]), [new1] "r" (wanted[1])			\
-	: "cc", "memory")
+	: "cc", "memory");							\
+})
 
 #define SWAP_ONE(suffix, width)							\
 	SWAP("ldaxr" suffix " %" width "[seen0]",				\
@@ -75,7 +77,7 @@ int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wante
 {
 	void __user *at = (void __user *)untagged_addr(address);
 	u64 seen0, seen1;
-	int status = 1;
+	int status = -EFAULT; /* unless the comparison or the store sets it */
 
 	if (!access_ok(at, size))
 		return -EFAULT;
@@ -108,8 +110,7 @@ int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wante
 /* Sends the signal that the CPU would have caused. As there, the task cannot refuse it. */
 void ktape_user_raise(int signal, int code, u64 address)
 {
-	const __sighandler_t handler =
-		READ_ONCE(current->sighand->action[signal - 1].sa.sa_handler);
+	__sighandler_t handler = unrcu_pointer(current->sighand)->action[signal - 1].sa.sa_handler;
 	struct kernel_siginfo info;
 
 	if (sigismember(&current->blocked, signal) || handler == SIG_IGN ||

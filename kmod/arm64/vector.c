@@ -34,7 +34,7 @@ u32 ktape_vector_length(void)
 }
 
 /* V0 to V31, from the CPU unless the kernel has borrowed them. */
-void ktape_vectors_read(u8 (*vectors)[16])
+void ktape_vectors_read(u8 vectors[32][16])
 {
 	struct thread_struct *thread = &current->thread;
 	unsigned int i;

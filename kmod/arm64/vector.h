@@ -6,7 +6,7 @@
 #include "arm64/decode.h"
 
 u32 ktape_vector_length(void);
-void ktape_vectors_read(u8 (*vectors)[16]);
+void ktape_vectors_read(u8 vectors[32][16]);
 void *ktape_snapshot_take(const struct a64_regs *regs, u32 vector_length);
 
 #endif /* KTAPE_VECTOR_H */

@@ -21,10 +21,12 @@ enum order {
 	LEAVE,
 };
 
-static struct {
+struct shared {
 	enum order order;
 	long laps;
-} * shared;
+};
+
+static struct shared *shared;
 
 #define LOAD(field) __atomic_load_n(&shared->field, __ATOMIC_SEQ_CST)
 #define STORE(field, value) __atomic_store_n(&shared->field, value, __ATOMIC_SEQ_CST)

@@ -242,8 +242,6 @@ static int run_probed(char **args)
 /* Prints the file offset of probed(). */
 static int run_where_probed(char **args)
 {
-	extern const char __ehdr_start[];
-
 	return printf("%td\n", (const char *)probed - __ehdr_start) < 0;
 }
 

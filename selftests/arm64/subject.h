@@ -7,8 +7,11 @@
 #define MARK_OPCODE(n) (0xd280001fU | (n) << 5)
 
 #ifndef __ASSEMBLER__
-#define MARK(n) asm volatile("movz xzr, #" #n ::: "memory")
-#define HINT(n) asm volatile("hint #" #n ::: "memory")
+#define MARK(n) ({ asm volatile("movz xzr, #" #n ::: "memory"); })
+#define HINT(n) ({ asm volatile("hint #" #n ::: "memory"); })
+
+/* From the linker. */
+extern const char __ehdr_start[];
 
 /* In subject_code.S. */
 void region(long iterations); /* 2 * @iterations + 2 instructions between two hints */

@@ -134,7 +134,8 @@ static struct item to_item(const struct want *want)
 static bool is_same(const struct item *a, const struct item *b)
 {
 	return a->kind == b->kind && a->value == b->value && a->opcode == b->opcode &&
-	       a->size == b->size && (!a->size || !memcmp(a->data, b->data, a->size));
+	       a->size == b->size &&
+	       (!a->data || !b->data ? !a->size : !memcmp(a->data, b->data, a->size));
 }
 
 struct description {

@@ -74,7 +74,7 @@ static bool read_at(struct scan *scan, void *to, size_t size, uint64_t offset)
 	return !scan->error;
 }
 
-static void for_each_word(struct scan *scan, visit_fn visit)
+static void visit_words(struct scan *scan, visit_fn visit)
 {
 	const uint64_t size = scan->code.size / WORD * WORD;
 	uint32_t words[PIECE_SIZE / WORD];
@@ -332,11 +332,11 @@ static void scan_extent(struct scan *scan, struct extent code, uint64_t entry,
 	scan->count = 0;
 	scan->run = code.address;
 	scan->is_run_live = false;
-	for_each_word(scan, find_candidates);
+	visit_words(scan, find_candidates);
 	if (!scan->count)
 		return;
 	note_entry(scan, entry);
-	for_each_word(scan, follow_references);
+	visit_words(scan, follow_references);
 	read_tables(scan);
 	if (!scan->error)
 		keep_code(scan, sites);

@@ -8,8 +8,7 @@
 struct ktape_hint_sites {
 	uint64_t *offsets; /* in the file; the caller frees them, even after an error */
 	uint32_t count;
-	uint32_t
-		nr_lookalikes; /* words among the code that have a hint's value but seem to be data */
+	uint32_t nr_lookalikes; /* words in code with a hint's value, taken for data */
 };
 
 int ktape_find_hints(int fd, struct ktape_hint_sites *sites);
