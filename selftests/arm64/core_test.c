@@ -99,7 +99,8 @@ TEST_F(guest, restarted_call_shows_its_svc_again)
 
 TEST_F(guest, aborted_restartable_sequence_is_a_break)
 {
-	ASSERT_SH(0, XTRACE "--buffer-size 64K -- taskset 1 subject rseq");
+	/* The reader runs only when the task sleeps for room, in the middle of a step. */
+	ASSERT_SH(0, "taskset 1 " XTRACE "--buffer-size 64K -- workload real-time subject rseq");
 	ASSERT_BOTH_CPUS_ARE_WELL_FORMED();
 	EXPECT_EQ(10, marks(8));
 }
