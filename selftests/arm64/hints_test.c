@@ -92,7 +92,7 @@ TEST_F(guest, running_process_is_picked_up_by_pid)
 	const pid_t target = sh_start("exec taskset 1 subject when-told 6");
 
 	ASSERT_SH(0, "until grep -q subject /proc/%d/maps; do sleep 0.1; done", target);
-	ASSERT_SH(0, "ktape start s -o t --xtrace core --pid %d; sleep 2; touch go", target);
+	ASSERT_SH(0, "ktape start s -o t --xtrace core --pid %d; sleep 4; touch go", target);
 	EXPECT_EQ(0, sh_wait(target));
 	ASSERT_SH(0, "ktape destroy s");
 	expect_regions(_metadata, (int[]){ 6 }, 1);

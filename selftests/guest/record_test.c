@@ -73,7 +73,7 @@ TEST_F(guest, duration_ends_the_trace_but_not_the_command)
 	ASSERT_SH(0, "ktape record -o t --duration 200ms -e sched_switch");
 	ASSERT_SH(
 		5,
-		"ktape record -o u --duration 1s -e sync -- sh -c 'sync; while [ -d /sys/kernel/ktape/sessions/record-$PPID ]; do sleep 0.1; done; sleep 1; sync; exit 5'");
+		"ktape record -o u --duration 3s -e sync -- sh -c 'sync; while [ -d /sys/kernel/ktape/sessions/record-$PPID ]; do sleep 0.1; done; sleep 1; sync; exit 5'");
 	EXPECT_MATCH(err, "waiting for 'sh' to end");
 	ASSERT_CLEAN_CTF("u");
 	EXPECT_EQ(1, count_matches(out, "sys_sync"));

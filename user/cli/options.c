@@ -132,6 +132,8 @@ static int refuse_option(const char *word)
 	char typed[KTAPE_PATTERN_SIZE];
 	struct nearest nearest = { .typed = typed };
 
+	if (!strcmp(word, "--help") || optopt == 'h')
+		return fail("%s goes first: 'ktape record --help' or 'ktape start --help'", word);
 	if (strncmp(word, "--", 2))
 		return fail("unknown option '-%c'; --help lists the options", optopt);
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word + 2, "="), word + 2);
