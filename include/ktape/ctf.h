@@ -37,6 +37,14 @@ struct ktape_ctf_extended {
 	__u64 timestamp;
 } __attribute__((packed));
 
+/* In the aligned layout, every event starts on a multiple of this, with this header. */
+#define KTAPE_CTF_ALIGNMENT 8
+
+struct ktape_ctf_aligned {
+	__u64 timestamp;
+	__u32 id;
+} __attribute__((packed));
+
 #define KTAPE_CTF_INDEX_MAGIC 0xc1f1dcc1U
 
 struct ktape_ctf_index_header {

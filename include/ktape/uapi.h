@@ -16,7 +16,7 @@
 #include <linux/types.h>
 
 #define KTAPE_VERSION_MAJOR 0
-#define KTAPE_VERSION_MINOR 1
+#define KTAPE_VERSION_MINOR 2
 
 /* Names are 1 to 63 of A-Z a-z 0-9 _ - . and start with neither '.' nor '-'. */
 #define KTAPE_NAME_SIZE 64
@@ -27,6 +27,11 @@
 #define KTAPE_MAX_PACKET_SIZE (64U << 20)
 #define KTAPE_MAX_BUFFER_SIZE (2U << 30)
 
+/* Bounds on a channel's max_event_size, which counts an event's own fields. */
+#define KTAPE_MIN_EVENT_SIZE 64U
+#define KTAPE_DEFAULT_EVENT_SIZE (16U << 10)
+#define KTAPE_MAX_EVENT_SIZE (1U << 20)
+
 #define KTAPE_IOC(nr) _IO(0xb9, 0x80 + (nr))
 
 /* On /dev/ktape. */
@@ -34,6 +39,9 @@
 #define KTAPE_IOC_EVENT_LIST KTAPE_IOC(0x01) /* struct ktape_text */
 #define KTAPE_IOC_SESSION_CREATE KTAPE_IOC(0x02) /* struct ktape_session_attr; returns a file */
 #define KTAPE_IOC_SESSION_OPEN KTAPE_IOC(0x03) /* struct ktape_session_name; returns a file */
+
+/* On /dev/ktape, and on a session's file. */
+#define KTAPE_IOC_EVENT_DESCRIBE KTAPE_IOC(0x04) /* struct ktape_event_query */
 
 /* On a session's file. */
 #define KTAPE_IOC_SESSION_INFO KTAPE_IOC(0x10) /* struct ktape_session_info */
@@ -47,12 +55,15 @@
 #define KTAPE_IOC_STREAM_OPEN KTAPE_IOC(0x18) /* struct ktape_stream_id; returns a file */
 #define KTAPE_IOC_SCAN_NEXT KTAPE_IOC(0x19) /* struct ktape_scan; returns a file */
 #define KTAPE_IOC_SCAN_DONE KTAPE_IOC(0x1a) /* struct ktape_scan */
+#define KTAPE_IOC_FUNCTION_ADD KTAPE_IOC(0x1b) /* struct ktape_function_attr */
+#define KTAPE_IOC_CHANNEL_EVENTS KTAPE_IOC(0x1c) /* struct ktape_event_query */
 
 /* On a stream's file. */
 #define KTAPE_IOC_PACKET_ACQUIRE KTAPE_IOC(0x30) /* struct ktape_packet */
 #define KTAPE_IOC_PACKET_RELEASE KTAPE_IOC(0x31) /* struct ktape_packet_ack */
 
 #define KTAPE_FEATURE_HINTS (1U << 0) /* KTAPE_SESSION_HINT_GATE and the xtrace formats */
+#define KTAPE_FEATURE_TRACEPOINTS (1U << 1) /* every tracepoint, not just those with own probes */
 
 struct ktape_info {
 	__u32 size;
@@ -70,9 +81,38 @@ struct ktape_text {
 	__aligned_u64 buffer;
 };
 
+/*
+ * Asks for a text, which comes back as in struct ktape_text.
+ *
+ * EVENT_DESCRIBE gives the events that @pattern matches, and on a session's file
+ * @channel's functions among them. An event has a line, and so has each of its
+ * fields. Tabs separate the columns, and a later release may add more:
+ *
+ *	GROUP:NAME <tab> ITS NAME IN A TRACE
+ *	<tab> FIELD <tab> integer, string or other, for filters <tab> ITS TYPE, FOR PEOPLE
+ *
+ * CHANNEL_EVENTS ignores @pattern. It gives a pattern on each line for what
+ * @channel records, then "+PATTERN" for each pending one that has never matched.
+ */
+struct ktape_event_query {
+	__u32 size;
+	__u32 length;
+	__aligned_u64 buffer;
+	__u32 channel;
+	__u32 reserved;
+	char pattern[KTAPE_PATTERN_SIZE];
+};
+
+enum ktape_clock_id {
+	KTAPE_CLOCK_DEFAULT, /* the CPU's counter where it can be trusted, or else the last */
+	KTAPE_CLOCK_MONOTONIC,
+	KTAPE_CLOCK_BOOT,
+};
+
 #define KTAPE_SESSION_PERSIST (1U << 0) /* outlive the file that SESSION_CREATE returned */
 #define KTAPE_SESSION_FOLLOW (1U << 1) /* record only events of @pid and its descendants */
 #define KTAPE_SESSION_HINT_GATE (1U << 2) /* their hints switch events on and off */
+#define KTAPE_SESSION_CGROUP (1U << 3) /* record only events of the tasks in or below @cgroup */
 
 struct ktape_session_attr {
 	__u32 size;
@@ -81,6 +121,8 @@ struct ktape_session_attr {
 	__s32 pid; /* in the caller's namespace; 0 for none */
 	__u32 cpus_size; /* bytes at @cpus; 0 selects every CPU */
 	__aligned_u64 cpus; /* CPU n is bit n % 8 of byte n / 8 */
+	__u32 clock; /* enum ktape_clock_id */
+	__s32 cgroup; /* an open directory of the cgroup2 file system */
 };
 
 struct ktape_session_name {
@@ -124,16 +166,67 @@ enum ktape_format {
 enum ktape_mode {
 	KTAPE_MODE_DISCARD, /* a full buffer drops new events and counts them; for CTF */
 	KTAPE_MODE_BLOCK, /* a full buffer makes the traced task wait; for xtrace */
+	KTAPE_MODE_OVERWRITE, /* it drops its oldest packet, unless the reader owns that; for CTF */
 };
 
+enum ktape_layout {
+	KTAPE_LAYOUT_PACKED,
+	KTAPE_LAYOUT_ALIGNED, /* every event, and every field in it, is naturally aligned */
+};
+
+/* Bit numbers: what a channel can add to each of its events. */
+enum ktape_context {
+	KTAPE_CONTEXT_TID,
+	KTAPE_CONTEXT_PID,
+	KTAPE_CONTEXT_VTID, /* these two are as the task itself sees them */
+	KTAPE_CONTEXT_VPID,
+	KTAPE_CONTEXT_COMM,
+	KTAPE_CONTEXT_MODE,
+	KTAPE_CONTEXT_NODE,
+	KTAPE_CONTEXT_SIZE,
+	KTAPE_CONTEXT_SEQUENCE,
+	KTAPE_CONTEXT_KERNEL_STACK,
+	KTAPE_CONTEXT_USER_STACK,
+	KTAPE_CONTEXT_CYCLES, /* from here on, the CPU's performance counters */
+	KTAPE_CONTEXT_INSTRUCTIONS,
+	KTAPE_CONTEXT_CACHE_REFERENCES,
+	KTAPE_CONTEXT_CACHE_MISSES,
+	KTAPE_CONTEXT_BRANCHES,
+	KTAPE_CONTEXT_BRANCH_MISSES,
+	KTAPE_CONTEXT_CPU_CLOCK,
+	KTAPE_CONTEXT_PAGE_FAULTS,
+	KTAPE_CONTEXT_CONTEXT_SWITCHES,
+	KTAPE_NR_CONTEXTS,
+};
+
+/* What the CLI and sysfs call the values of these enums, to initialise arrays with. */
+#define KTAPE_CLOCK_NAMES "default", "monotonic", "boot"
+#define KTAPE_MODE_NAMES "discard", "block", "overwrite"
+#define KTAPE_LAYOUT_NAMES "packed", "aligned"
+#define KTAPE_CONTEXT_NAMES \
+	"tid", "pid", "vtid", "vpid", "comm", "mode", "node", "size", "sequence", "kernel-stack", \
+		"user-stack", "perf:cycles", "perf:instructions", "perf:cache-references", \
+		"perf:cache-misses", "perf:branches", "perf:branch-misses", "perf:cpu-clock", \
+		"perf:page-faults", "perf:context-switches"
+
+/*
+ * A CTF channel that takes no events, but a dump of the machine's state at each
+ * start. It has one stream and no contexts. Sizes of 0 let the module choose.
+ */
+#define KTAPE_CHANNEL_STATE_DUMP (1U << 0)
+
+/* Fails with EOPNOTSUPP if the machine lacks one of the performance counters. */
 struct ktape_channel_attr {
 	__u32 size;
-	__u32 flags; /* none yet */
+	__u32 flags; /* KTAPE_CHANNEL_* */
 	char name[KTAPE_NAME_SIZE];
 	__u32 format; /* enum ktape_format */
 	__u32 mode; /* enum ktape_mode */
 	__u64 buffer_size; /* per stream */
 	__u64 packet_size;
+	__u64 contexts; /* a bit for each enum ktape_context; this and the rest are for CTF */
+	__u32 layout; /* enum ktape_layout */
+	__u32 max_event_size; /* 0 for KTAPE_DEFAULT_EVENT_SIZE */
 };
 
 struct ktape_channel_info {
@@ -150,17 +243,101 @@ struct ktape_channel_info {
 	__u64 read;
 	__u64 lost;
 	__u64 memory; /* bytes */
+	__u64 overwritten; /* events that were written, and then dropped unread */
+	__u64 contexts;
+	__u32 layout;
+	__u32 max_event_size;
+	__u32 flags;
+	__u32 reserved2;
 };
 
-/* Fails with ENOENT if the pattern matches no event. */
+#define KTAPE_MAX_OPERANDS 32
+#define KTAPE_MAX_INTEGER_OPERANDS 11
+#define KTAPE_OPERAND_TEXT_SIZE 256
+
+enum ktape_operand_kind {
+	KTAPE_OPERAND_INTEGER,
+	KTAPE_OPERAND_EQUAL, /* is the string @text? */
+	KTAPE_OPERAND_GLOB, /* does the string match @text, with * ? and [] as in the shell? */
+};
+
+/*
+ * One input of a filter. @name is a field of the event, or "outer.inner" for one
+ * in a struct. "$tid", "$pid", "$comm" and "$cpu" are the current task's, and so
+ * are those names without the '$' in an event that has no such field. Task ids
+ * are as the process that set the filter sees them, and 0 if it cannot.
+ *
+ * A filter is a BPF_PROG_TYPE_RAW_TRACEPOINT program that calls nothing and
+ * returns 0 to reject an event. Its context is an array of 64-bit words. In the
+ * first, bit n says that the event has operand n, of the right kind. Bit 32 + n
+ * says that the string matched, or that the integer is negative. Then comes a
+ * word for each integer operand, in their order: its value, or 0 if it is missing.
+ */
+struct ktape_operand {
+	__u32 kind; /* enum ktape_operand_kind */
+	char name[KTAPE_NAME_SIZE];
+	char text[KTAPE_OPERAND_TEXT_SIZE];
+};
+
+#define KTAPE_SWITCH_PENDING (1U << 0) /* accept a pattern that matches nothing yet */
+#define KTAPE_SWITCH_FILTER (1U << 1) /* enable the events only where @filter accepts them */
+
+/*
+ * Of the patterns that match an event, the latest decides whether it is recorded,
+ * and with which filter. That holds for events that appear later too. Fails with
+ * ENOENT if the pattern matches no event now, unless it starts with "user:".
+ */
 struct ktape_event_switch {
 	__u32 size;
 	__u32 channel;
 	__u32 enable; /* 0 or 1 */
 	char pattern[KTAPE_PATTERN_SIZE];
+	__u32 flags; /* KTAPE_SWITCH_* */
+	__s32 filter; /* the file of a BPF program */
+	__u32 nr_operands;
+	__aligned_u64 operands; /* an array of struct ktape_operand */
 };
 
-/* Fails with ENXIO if there is no such stream, and with EBUSY if it has a reader. */
+#define KTAPE_FUNCTION_NAME_SIZE 104
+#define KTAPE_MAX_ARGUMENTS 6
+
+#define KTAPE_VALUE_SIGNED (1U << 0)
+#define KTAPE_VALUE_HEX (1U << 1)
+
+/* An integer or a pointer that is passed in a register. */
+struct ktape_value_attr {
+	char name[KTAPE_NAME_SIZE]; /* a C identifier */
+	__u32 bytes; /* 1, 2, 4 or 8 */
+	__u32 flags; /* KTAPE_VALUE_* */
+};
+
+#define KTAPE_FUNCTION_USER (1U << 0) /* the code at @offset in @file; @name is only a label */
+#define KTAPE_FUNCTION_NO_RETURN (1U << 1) /* probe only the entry */
+
+/*
+ * Gives a channel the events function:NAME_entry and function:NAME_return, which
+ * the pattern "function:NAME" then enables. Fails with ENOENT if the kernel has no
+ * such function, with EADDRNOTAVAIL if it has several, with ENOEXEC if it refuses
+ * a probe there, and with EEXIST if the channel has a function of that name.
+ */
+struct ktape_function_attr {
+	__u32 size;
+	__u32 flags; /* KTAPE_FUNCTION_* */
+	__u32 channel;
+	__s32 file;
+	__u64 offset;
+	char name[KTAPE_FUNCTION_NAME_SIZE]; /* of A-Z a-z 0-9 _ . $ - */
+	__u32 nr_arguments;
+	__u32 reserved;
+	struct ktape_value_attr arguments[KTAPE_MAX_ARGUMENTS];
+	struct ktape_value_attr result; /* 0 bytes for none */
+};
+
+/*
+ * Fails with ENXIO if there is no such stream, and with EBUSY if it has a reader.
+ * A CPU gets its CTF streams when it first comes online. While some of a session's
+ * streams are open and others are not, its file polls with POLLPRI.
+ */
 struct ktape_stream_id {
 	__u32 size;
 	__u32 channel;
@@ -190,7 +367,7 @@ struct ktape_packet_desc {
 	__u64 time_end;
 	__u64 total_events; /* in the stream, up to the packet's end */
 	__u64 total_lost; /* likewise */
-	__u64 tag; /* the format's own; see KTAPE_XTRACE_TAG_* */
+	__u64 tag; /* the format's own; see KTAPE_CTF_TAG_* and KTAPE_XTRACE_TAG_* */
 	__u32 used; /* bytes */
 	__u32 nr_events;
 };
@@ -223,6 +400,7 @@ struct ktape_packet_ack {
 
 #define KTAPE_RING_MAGIC 0x676e697270746bULL /* "ktpring" */
 #define KTAPE_RING_VERSION 1
+#define KTAPE_RING_HELD (1ULL << 63) /* in overwrite mode: the reader owns the oldest packet */
 
 /* The start of a stream's file. Only the module writes to any of that file. */
 struct ktape_ring_meta {
@@ -236,8 +414,11 @@ struct ktape_ring_meta {
 	__u32 packet_size;
 	__u32 stream;
 	__u64 sealed; /* packets finished so far; load it with acquire ordering */
-	__u64 released; /* packets given back so far */
+	__u64 released; /* packets given back or overwritten so far, and KTAPE_RING_HELD */
 };
+
+/* The bytes at the end of a CTF packet that are not content; only the aligned layout has any. */
+#define KTAPE_CTF_TAG_PADDING(tag) ((__u8)(tag))
 
 /*
  * An xtrace packet belongs to one capture. Every stream ends every capture
