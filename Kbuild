@@ -3,12 +3,22 @@
 obj-m := ktape.o
 
 ktape-y := kmod/main.o
-ktape-y += $(addprefix kmod/control/,device.o ioctl.o session.o session_file.o stream_file.o sysfs.o)
-ktape-y += $(addprefix kmod/source/,event.o irq.o sched.o scope.o selection.o syscall.o tracepoint.o)
-ktape-y += $(addprefix kmod/format/,ctf.o text.o tsdl.o)
+ktape-y += $(addprefix kmod/control/,channels.o command.o device.o ioctl.o machine.o session.o \
+	   session_file.o stream_file.o sysfs.o)
+ktape-y += $(addprefix kmod/source/,builtin.o catalog.o context.o ctype.o filter.o function.o \
+	   hook.o irq.o sched.o scope.o selection.o sink.o state.o syscall.o syscall_class.o \
+	   tracepoint.o)
+ktape-$(CONFIG_PERF_EVENTS) += kmod/source/counter.o
+ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o text.o tsdl.o)
 ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
+
+# The probe for any tracepoint borrows perf's and BPF's code, and has no one type for CFI to check.
+ifeq ($(CONFIG_BPF_EVENTS)$(CONFIG_CFI_CLANG)$(CONFIG_CFI),y)
+ccflags-y += -DKTAPE_GENERIC
+ktape-y += $(addprefix kmod/source/,discover.o generic.o generic_class.o print_format.o)
+endif
 
 # Hints need ftrace to redirect functions, and the system call tracepoints.
 redirects := $(or $(CONFIG_DYNAMIC_FTRACE_WITH_REGS),$(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))

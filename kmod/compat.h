@@ -6,8 +6,40 @@
 #include <linux/fs.h>
 #include <linux/ftrace.h>
 #include <linux/mm.h>
+#include <linux/uprobes.h>
 
 #include "generated/features.h"
+
+#if __has_include(<linux/unaligned.h>)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+/* For a hot function's array, which is written before it is read. */
+#if __has_attribute(__uninitialized__)
+#define KTAPE_UNINITIALIZED __attribute__((__uninitialized__))
+#else
+#define KTAPE_UNINITIALIZED
+#endif
+
+/* For a hot function whose only arrays have constant bounds. */
+#if __has_attribute(__no_stack_protector__)
+#define KTAPE_NO_CANARY __attribute__((__no_stack_protector__))
+#else
+#define KTAPE_NO_CANARY
+#endif
+
+/* Where the arguments that the current function got on the stack begin. */
+#ifdef __CHECKER__
+#define KTAPE_STACK_ARGS() __builtin_frame_address(0)
+#else
+#define KTAPE_STACK_ARGS() __builtin_dwarf_cfa()
+#endif
+
+#ifndef KTAPE_HAVE_IRQ_GET_NR_IRQS
+#define irq_get_nr_irqs() nr_irqs
+#endif
 
 #ifndef KTAPE_HAVE_VM_FLAGS_CLEAR
 static inline void vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
@@ -48,6 +80,44 @@ static inline long ktape_get_remote_page(struct mm_struct *mm, unsigned long add
 	return get_user_pages_remote(mm, address & PAGE_MASK, 1, flags, page, NULL, NULL);
 #endif
 }
+
+#ifdef KTAPE_HAVE_UPROBE_COOKIE
+#define KTAPE_UPROBE_ARGS(regs) struct pt_regs *regs, __u64 *cookie
+#else
+#define KTAPE_UPROBE_ARGS(regs) struct pt_regs *regs
+#endif
+
+#ifdef CONFIG_UPROBES
+
+struct ktape_uprobe {
+	struct uprobe_consumer consumer;
+	struct inode *inode;
+	loff_t offset;
+	struct uprobe *handle;
+};
+
+static inline int ktape_uprobe_register(struct ktape_uprobe *probe)
+{
+#ifdef KTAPE_HAVE_UPROBE_HANDLE
+	probe->handle = uprobe_register(probe->inode, probe->offset, 0, &probe->consumer);
+	return PTR_ERR_OR_ZERO(probe->handle);
+#else
+	return uprobe_register(probe->inode, probe->offset, &probe->consumer);
+#endif
+}
+
+/* Returns when no handler is running. */
+static inline void ktape_uprobe_unregister(struct ktape_uprobe *probe)
+{
+#ifdef KTAPE_HAVE_UPROBE_HANDLE
+	uprobe_unregister_nosync(probe->handle, &probe->consumer);
+	uprobe_unregister_sync();
+#else
+	uprobe_unregister(probe->inode, probe->offset, &probe->consumer);
+#endif
+}
+
+#endif /* CONFIG_UPROBES */
 
 #ifdef KTAPE_HINTS
 

@@ -58,3 +58,32 @@ static __maybe_unused bool try(const struct task_struct *task)
 	return task->thread.fp_type == FP_STATE_SVE;
 }
 #endif
+
+#ifdef TRY_IRQ_GET_NR_IRQS
+#include <linux/interrupt.h>
+
+static __maybe_unused unsigned int try(void)
+{
+	return irq_get_nr_irqs();
+}
+#endif
+
+#ifdef TRY_UPROBE_HANDLE
+#include <linux/mm.h>
+#include <linux/uprobes.h>
+
+static __maybe_unused void try(void)
+{
+	uprobe_unregister_sync();
+}
+#endif
+
+#ifdef TRY_UPROBE_COOKIE
+#include <linux/mm.h>
+#include <linux/uprobes.h>
+
+static __maybe_unused int try(struct uprobe_consumer *consumer, __u64 *cookie)
+{
+	return consumer->handler(consumer, NULL, cookie);
+}
+#endif

@@ -5,6 +5,9 @@
 
 #include "control/files.h"
 #include "control/sysfs.h"
+#include "source/builtin.h"
+#include "source/generic.h"
+#include "source/syscall.h"
 
 #ifndef CONFIG_64BIT
 #error "ktape needs a 64-bit kernel"
@@ -18,20 +21,39 @@ static int __init ktape_init(void)
 	int err;
 
 	ktape_memory_init();
-	err = ktape_sysfs_init();
+	ktape_builtins_init();
+	err = ktape_generic_init();
 	if (err)
 		return err;
+	err = ktape_syscalls_init() ?: ktape_channels_init();
+	if (err)
+		goto err_exit_sources;
+	err = ktape_sysfs_init();
+	if (err)
+		goto err_exit_channels;
 	err = ktape_device_init();
 	if (err)
-		ktape_sysfs_exit();
+		goto err_exit_sysfs;
+	return 0;
+
+err_exit_sysfs:
+	ktape_sysfs_exit();
+err_exit_channels:
+	ktape_channels_exit();
+err_exit_sources:
+	ktape_generic_exit();
+	ktape_syscalls_exit();
 	return err;
 }
 
 static void __exit ktape_exit(void)
 {
 	ktape_device_exit();
-	ktape_hints_exit();
 	ktape_sysfs_exit();
+	ktape_hints_exit();
+	ktape_channels_exit();
+	ktape_generic_exit();
+	ktape_syscalls_exit();
 }
 
 module_init(ktape_init);

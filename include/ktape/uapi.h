@@ -203,10 +203,10 @@ enum ktape_context {
 #define KTAPE_CLOCK_NAMES "default", "monotonic", "boot"
 #define KTAPE_MODE_NAMES "discard", "block", "overwrite"
 #define KTAPE_LAYOUT_NAMES "packed", "aligned"
-#define KTAPE_CONTEXT_NAMES \
+#define KTAPE_CONTEXT_NAMES                                                                       \
 	"tid", "pid", "vtid", "vpid", "comm", "mode", "node", "size", "sequence", "kernel-stack", \
-		"user-stack", "perf:cycles", "perf:instructions", "perf:cache-references", \
-		"perf:cache-misses", "perf:branches", "perf:branch-misses", "perf:cpu-clock", \
+		"user-stack", "perf:cycles", "perf:instructions", "perf:cache-references",        \
+		"perf:cache-misses", "perf:branches", "perf:branch-misses", "perf:cpu-clock",     \
 		"perf:page-faults", "perf:context-switches"
 
 /*
@@ -317,8 +317,9 @@ struct ktape_value_attr {
 /*
  * Gives a channel the events function:NAME_entry and function:NAME_return, which
  * the pattern "function:NAME" then enables. Fails with ENOENT if the kernel has no
- * such function, with EADDRNOTAVAIL if it has several, with ENOEXEC if it refuses
- * a probe there, and with EEXIST if the channel has a function of that name.
+ * such function, with ENOEXEC if it refuses a probe there, and with EEXIST if the
+ * channel has a function of that name. Of several kernel functions that share a
+ * name, the first is probed.
  */
 struct ktape_function_attr {
 	__u32 size;

@@ -21,6 +21,7 @@ static int device_info(void __user *arg)
 	if (err)
 		return err;
 	info.features = __is_defined(KTAPE_HINTS) ? KTAPE_FEATURE_HINTS : 0;
+	info.features |= __is_defined(KTAPE_GENERIC) ? KTAPE_FEATURE_TRACEPOINTS : 0;
 	info.version_major = KTAPE_VERSION_MAJOR;
 	info.version_minor = KTAPE_VERSION_MINOR;
 	info.memory_used = ktape_memory_used();
@@ -31,8 +32,21 @@ static int device_info(void __user *arg)
 static int device_event_list(void __user *arg)
 {
 	struct ktape_textbuf text = {};
-	const int err = ktape_event_list(&text) ?: ktape_text_put(arg, &text);
+	const int err = ktape_catalog_list(&text) ?: ktape_text_put(arg, &text);
 
+	ktape_text_free(&text);
+	return err;
+}
+
+static int device_describe(void __user *arg)
+{
+	struct ktape_event_query query;
+	struct ktape_textbuf text = {};
+	int err;
+
+	err = ktape_query_get(&query, arg);
+	err = err ?: ktape_catalog_describe(query.pattern, NULL, &text);
+	err = err ?: ktape_query_put(arg, &query, &text);
 	ktape_text_free(&text);
 	return err;
 }
@@ -79,7 +93,7 @@ static int device_create_session(const void __user *arg)
 	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
 		return -ENOMEM;
 	err = get_cpus(cpus, &attr);
-	session = err ? ERR_PTR(err) : ktape_session_create(&attr, cpus);
+	session = err ? ERR_PTR(err) : ktape_session_create(&attr, cpus, NULL);
 	free_cpumask_var(cpus);
 	if (IS_ERR(session))
 		return PTR_ERR(session);
@@ -117,6 +131,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return device_info(arg);
 	case KTAPE_IOC_EVENT_LIST:
 		return device_event_list(arg);
+	case KTAPE_IOC_EVENT_DESCRIBE:
+		return device_describe(arg);
 	case KTAPE_IOC_SESSION_CREATE:
 		return device_create_session(arg);
 	case KTAPE_IOC_SESSION_OPEN:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Sessions: their names, their channels, and starting and stopping them. */
+/* Sessions: their names, and starting and stopping them. */
 #include <linux/ctype.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -7,17 +7,19 @@
 
 #include "control/session.h"
 #include "control/sysfs.h"
-#include "format/tsdl.h"
+#include "source/state.h"
 #include "source/tracepoint.h"
 
-#define SESSION_FLAGS (KTAPE_SESSION_PERSIST | KTAPE_SESSION_FOLLOW | KTAPE_SESSION_HINT_GATE)
+#define SESSION_FLAGS                                                             \
+	(KTAPE_SESSION_PERSIST | KTAPE_SESSION_FOLLOW | KTAPE_SESSION_HINT_GATE | \
+	 KTAPE_SESSION_CGROUP)
 #define FLAGS_NEEDING_PID (KTAPE_SESSION_FOLLOW | KTAPE_SESSION_HINT_GATE)
 
 static DEFINE_MUTEX(sessions_lock); /* taken before any session's lock */
 static LIST_HEAD(sessions);
 
 /* Names become file names, in sysfs and in traces. */
-static bool name_is_valid(const char *name)
+bool ktape_name_is_valid(const char *name)
 {
 	size_t i;
 
@@ -52,8 +54,8 @@ struct ktape_session *ktape_session_find(const char *name)
 	return session ?: ERR_PTR(-ENOENT);
 }
 
-static void set_gates(const struct ktape_session *session, const struct cpumask *cpus,
-		      enum ktape_gate gate, bool set)
+void ktape_session_set_gates(const struct ktape_session *session, const struct cpumask *cpus,
+			     enum ktape_gate gate, bool set)
 {
 	u32 id;
 
@@ -66,10 +68,10 @@ static void hint_gate(const struct ktape_domain *domain, const struct cpumask *c
 	const struct ktape_session *session = container_of(domain, struct ktape_session, domain);
 
 	if (session->flags & KTAPE_SESSION_HINT_GATE)
-		set_gates(session, cpus, KTAPE_GATE_HINT, !open);
+		ktape_session_set_gates(session, cpus, KTAPE_GATE_HINT, !open);
 }
 
-static int need_hints(struct ktape_session *session)
+int ktape_session_need_hints(struct ktape_session *session)
 {
 	struct ktape_hints *hints;
 
@@ -88,15 +90,12 @@ static int need_hints(struct ktape_session *session)
 static void session_free(struct kref *refs)
 {
 	struct ktape_session *session = container_of(refs, struct ktape_session, refs);
-	u32 id;
 
-	for (id = 0; id < session->nr_channels; id++) {
-		ktape_selection_free(session->selections[id]);
-		ktape_channel_free(session->channels[id]);
-	}
+	ktape_session_unwatch_machine(session);
+	ktape_session_free_channels(session);
 	if (session->hints)
 		ktape_hints_put(session->hints);
-	ktape_text_free(&session->metadata);
+	ktape_text_free(&session->metadata.text);
 	free_cpumask_var(session->domain.cpus);
 	kfree(session);
 }
@@ -111,24 +110,33 @@ static void let_go(struct ktape_session *session)
 {
 	if (session->hints)
 		ktape_hints_destroy(session->hints);
+	ktape_audience_clear(&session->audience);
 	ktape_scope_put(session->scope);
 	session->scope = NULL;
 }
 
-static int session_setup(struct ktape_session *session, pid_t pid)
+static int session_setup(struct ktape_session *session, const struct ktape_session_attr *attr,
+			 const char *cgroup_path)
 {
 	generate_random_uuid(session->domain.uuid);
-	ktape_clock_init(&session->domain.clock);
-	if (ktape_tsdl_add_trace(&session->metadata, &session->domain, session->name))
+	if (ktape_tsdl_init(&session->metadata, &session->domain, session->name))
 		return -ENOMEM;
-	if (pid) {
-		struct ktape_scope *scope = ktape_scope_create(pid);
+	if (attr->flags & KTAPE_SESSION_CGROUP) {
+		const int err =
+			ktape_audience_set_cgroup(&session->audience, attr->cgroup, cgroup_path);
+
+		if (err)
+			return err;
+	}
+	if (attr->pid) {
+		struct ktape_scope *scope = ktape_scope_create(attr->pid);
 
 		if (IS_ERR(scope))
 			return PTR_ERR(scope);
 		session->scope = scope;
+		session->audience.scope = attr->flags & KTAPE_SESSION_FOLLOW ? scope : NULL;
 	}
-	return session->flags & KTAPE_SESSION_HINT_GATE ? need_hints(session) : 0;
+	return session->flags & KTAPE_SESSION_HINT_GATE ? ktape_session_need_hints(session) : 0;
 }
 
 /* The list keeps a reference to the session and to the module until it is destroyed. */
@@ -136,24 +144,28 @@ static int session_publish(struct ktape_session *session)
 {
 	int err;
 
+	/* A write to sysfs does not pin the module, which may be on its way out. */
+	if (!try_module_get(THIS_MODULE))
+		return -ENODEV;
 	mutex_lock(&sessions_lock);
 	err = find_locked(session->name) ? -EEXIST : ktape_sysfs_add_session(session);
-	if (!err) {
-		__module_get(THIS_MODULE);
+	if (!err)
 		list_add_tail(&ktape_session_get(session)->link, &sessions);
-	}
 	mutex_unlock(&sessions_lock);
+	if (err)
+		module_put(THIS_MODULE);
 	return err;
 }
 
+/* @cgroup_path, if not NULL, stands in for @attr->cgroup. */
 struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr,
-					   const struct cpumask *cpus)
+					   const struct cpumask *cpus, const char *cgroup_path)
 {
 	struct ktape_session *session;
 	int err = -ENOMEM;
 
-	if (attr->flags & ~SESSION_FLAGS || !name_is_valid(attr->name) || attr->pid < 0 ||
-	    (attr->flags & FLAGS_NEEDING_PID && !attr->pid))
+	if (attr->flags & ~SESSION_FLAGS || !ktape_name_is_valid(attr->name) || attr->pid < 0 ||
+	    attr->clock > KTAPE_CLOCK_BOOT || (attr->flags & FLAGS_NEEDING_PID && !attr->pid))
 		return ERR_PTR(-EINVAL);
 
 	session = kzalloc(sizeof(*session), GFP_KERNEL);
@@ -161,20 +173,24 @@ struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr
 		return ERR_PTR(err);
 	kref_init(&session->refs);
 	mutex_init(&session->lock);
-	init_waitqueue_head(&session->destroyed);
+	init_waitqueue_head(&session->changed);
 	INIT_LIST_HEAD(&session->link);
 	INIT_LIST_HEAD(&session->nodes);
 	strscpy(session->name, attr->name, sizeof(session->name));
 	session->flags = attr->flags;
-	if (!zalloc_cpumask_var(&session->domain.cpus, GFP_KERNEL))
-		goto err_put;
+	if (!zalloc_cpumask_var(&session->domain.cpus, GFP_KERNEL)) {
+		kfree(session);
+		return ERR_PTR(err);
+	}
 	cpumask_copy(session->domain.cpus, cpus);
+	ktape_clock_init(&session->domain.clock, attr->clock);
 
-	err = session_setup(session, attr->pid) ?: session_publish(session);
+	err = session_setup(session, attr, cgroup_path);
+	ktape_session_watch_machine(session);
+	err = err ?: session_publish(session);
 	if (!err)
 		return session;
 	let_go(session);
-err_put:
 	ktape_session_put(session);
 	return ERR_PTR(err);
 }
@@ -199,9 +215,21 @@ static int run_selections(const struct ktape_session *session, bool run)
 	return err;
 }
 
+static int dump_state(const struct ktape_session *session)
+{
+	int err = 0;
+	u32 id;
+
+	for (id = 0; id < session->nr_channels && !err; id++) {
+		if (session->channels[id]->attr.flags & KTAPE_CHANNEL_STATE_DUMP)
+			err = ktape_state_dump(session->selections[id]);
+	}
+	return err;
+}
+
 static void stop_locked(struct ktape_session *session)
 {
-	set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, true);
+	ktape_session_set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, true);
 	if (session->hints)
 		ktape_hints_run(session->hints, false);
 	run_selections(session, false);
@@ -210,7 +238,10 @@ static void stop_locked(struct ktape_session *session)
 	WRITE_ONCE(session->state, KTAPE_STATE_STOPPED);
 }
 
-/* The gates open last, so that on each CPU all events begin at one moment. */
+/*
+ * The gates open after the probes are attached, so that on each CPU all events begin
+ * at one moment. The state dump follows, so that no change falls between it and them.
+ */
 static int start_locked(struct ktape_session *session)
 {
 	int err;
@@ -218,11 +249,14 @@ static int start_locked(struct ktape_session *session)
 	session->has_started = true;
 	set_states(session, KTAPE_STREAM_LIVE);
 	err = run_selections(session, true);
+	if (!err) {
+		ktape_session_set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, false);
+		err = dump_state(session);
+	}
 	if (err) {
 		stop_locked(session);
 		return err;
 	}
-	set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, false);
 	if (session->hints)
 		ktape_hints_run(session->hints, true);
 	WRITE_ONCE(session->state, KTAPE_STATE_RUNNING);
@@ -244,7 +278,7 @@ int ktape_session_run(struct ktape_session *session, bool run)
 	return err;
 }
 
-/* The caller holds a reference, and is an operation on a file that pins the module. */
+/* The caller holds a reference, and is an operation that the module's exit waits for. */
 void ktape_session_destroy(struct ktape_session *session)
 {
 	bool is_first;
@@ -261,7 +295,7 @@ void ktape_session_destroy(struct ktape_session *session)
 	mutex_unlock(&session->lock);
 	if (!is_first)
 		return;
-	wake_up_all(&session->destroyed);
+	wake_up_all(&session->changed);
 
 	/* Removal waits for sysfs operations, which take the session's lock. */
 	mutex_lock(&sessions_lock);
@@ -270,116 +304,6 @@ void ktape_session_destroy(struct ktape_session *session)
 	mutex_unlock(&sessions_lock);
 	ktape_session_put(session);
 	module_put(THIS_MODULE);
-}
-
-static int add_ctf(struct ktape_session *session, const struct ktape_channel_attr *attr)
-{
-	const u32 id = session->nr_channels;
-	struct ktape_channel *channel;
-
-	if (attr->mode != KTAPE_MODE_DISCARD)
-		return -EINVAL;
-	channel = ktape_channel_create(attr, id, &session->domain, &ktape_ctf_framing);
-	if (IS_ERR(channel))
-		return PTR_ERR(channel);
-	session->selections[id] =
-		ktape_selection_create(channel, session->scope, &session->metadata);
-	if (!session->selections[id]) {
-		ktape_channel_free(channel);
-		return -ENOMEM;
-	}
-	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
-			       session->flags & KTAPE_SESSION_FOLLOW);
-	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
-			       session->flags & KTAPE_SESSION_HINT_GATE);
-	session->channels[session->nr_channels++] = channel;
-	return 0;
-}
-
-static int add_xtrace(struct ktape_session *session, const struct ktape_channel_attr *attr)
-{
-	const u32 id = session->nr_channels;
-	int err;
-
-	if (attr->mode != KTAPE_MODE_BLOCK)
-		return -EINVAL;
-	if (id + KTAPE_XTRACE_CHANNELS > KTAPE_MAX_CHANNELS)
-		return -ENOSPC;
-	err = need_hints(session) ?:
-		      ktape_hints_add_xtrace(session->hints, attr, id, &session->channels[id]);
-	if (!err)
-		session->nr_channels += KTAPE_XTRACE_CHANNELS;
-	return err;
-}
-
-static int add_channel_locked(struct ktape_session *session, const struct ktape_channel_attr *attr)
-{
-	u32 id;
-
-	if (session->state == KTAPE_STATE_DESTROYED)
-		return -ENODEV;
-	if (session->has_started || session->nr_open_streams)
-		return -EBUSY;
-	if (session->nr_channels == KTAPE_MAX_CHANNELS)
-		return -ENOSPC;
-	for (id = 0; id < session->nr_channels; id++) {
-		if (!strcmp(session->channels[id]->attr.name, attr->name))
-			return -EEXIST;
-	}
-
-	switch (attr->format) {
-	case KTAPE_FORMAT_CTF:
-		return add_ctf(session, attr);
-	case KTAPE_FORMAT_XTRACE:
-		return add_xtrace(session, attr);
-	default:
-		return -EINVAL;
-	}
-}
-
-/* Returns the new channel's id. */
-int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr)
-{
-	u32 first, id;
-	int err;
-
-	/* A dot in a channel's name marks a companion that the module made. */
-	if (attr->flags || !name_is_valid(attr->name) || strchr(attr->name, '.'))
-		return -EINVAL;
-
-	mutex_lock(&session->lock);
-	first = session->nr_channels;
-	err = add_channel_locked(session, attr);
-	for (id = first; id < session->nr_channels && !err; id++)
-		err = ktape_sysfs_add_channel(session, session->channels[id]);
-	mutex_unlock(&session->lock);
-	return err ?: first;
-}
-
-/* A channel lasts as long as its session. */
-struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 id)
-{
-	struct ktape_channel *channel;
-
-	mutex_lock(&session->lock);
-	channel = id < session->nr_channels ? session->channels[id] : NULL;
-	mutex_unlock(&session->lock);
-	return channel;
-}
-
-int ktape_session_switch(struct ktape_session *session, u32 id, const char *pattern, bool enable)
-{
-	int err;
-
-	mutex_lock(&session->lock);
-	if (session->state == KTAPE_STATE_DESTROYED)
-		err = -ENODEV;
-	else if (id >= session->nr_channels || !session->selections[id])
-		err = -EINVAL;
-	else
-		err = ktape_selection_switch(session->selections[id], pattern, enable);
-	mutex_unlock(&session->lock);
-	return err;
 }
 
 void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info)

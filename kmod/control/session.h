@@ -4,9 +4,9 @@
 
 #include <linux/kref.h>
 #include <linux/list.h>
+#include <linux/notifier.h>
 
 #include "arm64/hint.h"
-#include "format/text.h"
 #include "source/selection.h"
 
 /*
@@ -21,7 +21,11 @@ struct ktape_session {
 	u32 flags;
 	struct ktape_domain domain;
 	struct ktape_scope *scope;
-	wait_queue_head_t destroyed;
+	struct ktape_audience audience;
+	struct ktape_metadata metadata;
+	wait_queue_head_t changed; /* it was destroyed, or has new streams */
+	struct work_struct cpu_came;
+	struct notifier_block power;
 
 	struct mutex lock; /* the fields below; taken before any stream's lock */
 	enum ktape_state state;
@@ -29,25 +33,41 @@ struct ktape_session {
 	u32 nr_channels;
 	struct ktape_channel *channels[KTAPE_MAX_CHANNELS];
 	struct ktape_selection *selections[KTAPE_MAX_CHANNELS]; /* of the CTF channels */
-	struct ktape_textbuf metadata;
 	struct ktape_hints *hints;
 	struct pid *reader;
 	unsigned int nr_open_streams;
+
+	atomic64_t sequence ____cacheline_aligned; /* for the context of that name */
 };
 
 struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr,
-					   const struct cpumask *cpus);
+					   const struct cpumask *cpus, const char *cgroup_path);
 struct ktape_session *ktape_session_find(const char *name);
 void ktape_session_put(struct ktape_session *session);
 void ktape_session_destroy(struct ktape_session *session);
 
-int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr);
-struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 id);
-int ktape_session_switch(struct ktape_session *session, u32 id, const char *pattern, bool enable);
+bool ktape_name_is_valid(const char *name);
+int ktape_session_need_hints(struct ktape_session *session);
+void ktape_session_set_gates(const struct ktape_session *session, const struct cpumask *cpus,
+			     enum ktape_gate gate, bool set);
 int ktape_session_run(struct ktape_session *session, bool run);
 void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info);
 void ktape_session_add_reader(struct ktape_session *session);
 void ktape_session_remove_reader(struct ktape_session *session);
+
+/* channels.c */
+int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr);
+void ktape_session_free_channels(struct ktape_session *session);
+struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 id);
+struct ktape_selection *ktape_session_selection(struct ktape_session *session, u32 id);
+int ktape_session_switch(struct ktape_session *session, u32 id, const struct ktape_switch *request);
+int ktape_session_add_function(struct ktape_session *session,
+			       const struct ktape_function_attr *attr);
+bool ktape_session_has_new_streams(struct ktape_session *session);
+
+/* machine.c */
+void ktape_session_watch_machine(struct ktape_session *session);
+void ktape_session_unwatch_machine(struct ktape_session *session);
 
 static inline struct ktape_session *ktape_session_get(struct ktape_session *session)
 {
@@ -58,7 +78,7 @@ static inline struct ktape_session *ktape_session_get(struct ktape_session *sess
 /* Once set, a session's hints last as long as it does. */
 static inline struct ktape_hints *ktape_session_hints(const struct ktape_session *session)
 {
-	/* Pairs with the release in need_hints(). */
+	/* Pairs with the release in ktape_session_need_hints(). */
 	return smp_load_acquire(&session->hints);
 }
 

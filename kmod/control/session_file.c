@@ -24,9 +24,9 @@ static int session_metadata(struct ktape_session *session, void __user *arg)
 {
 	int err;
 
-	mutex_lock(&session->lock);
-	err = ktape_text_put(arg, &session->metadata);
-	mutex_unlock(&session->lock);
+	mutex_lock(&session->metadata.lock);
+	err = ktape_text_put(arg, &session->metadata.text);
+	mutex_unlock(&session->metadata.lock);
 	return err;
 }
 
@@ -61,6 +61,10 @@ static int channel_info(struct ktape_session *session, void __user *arg)
 		.buffer_size = channel->attr.buffer_size,
 		.packet_size = channel->attr.packet_size,
 		.stream_limit = nr_cpu_ids,
+		.contexts = channel->attr.contexts,
+		.layout = channel->attr.layout,
+		.max_event_size = channel->attr.max_event_size,
+		.flags = channel->attr.flags,
 	};
 	strscpy(info.name, channel->attr.name, sizeof(info.name));
 	ktape_channel_count(channel, &info);
@@ -69,21 +73,62 @@ static int channel_info(struct ktape_session *session, void __user *arg)
 
 static int event_switch(struct ktape_session *session, const void __user *arg)
 {
-	struct ktape_event_switch request;
+	struct ktape_switch request = {};
+	struct ktape_event_switch attr;
 	int err;
 
-	err = ktape_arg_get(&request, sizeof(request), KTAPE_SIZE_V1(ktape_event_switch, pattern),
-			    arg);
+	err = ktape_arg_get(&attr, sizeof(attr), KTAPE_SIZE_V1(ktape_event_switch, pattern), arg);
 	if (err)
 		return err;
-	if (request.enable > 1 || !memchr(request.pattern, '\0', sizeof(request.pattern)))
+	if (attr.enable > 1 || !memchr(attr.pattern, '\0', sizeof(attr.pattern)) ||
+	    attr.flags & ~(KTAPE_SWITCH_PENDING | (attr.enable ? KTAPE_SWITCH_FILTER : 0)))
 		return -EINVAL;
-	return ktape_session_switch(session, request.channel, request.pattern, request.enable);
+	if (attr.flags & KTAPE_SWITCH_FILTER)
+		request.filter = ktape_filter_create(attr.filter, u64_to_user_ptr(attr.operands),
+						     attr.nr_operands);
+	if (IS_ERR(request.filter))
+		return PTR_ERR(request.filter);
+	request.pattern = attr.pattern;
+	request.enables = attr.enable;
+	request.may_be_pending = attr.flags & KTAPE_SWITCH_PENDING;
+	return ktape_session_switch(session, attr.channel, &request);
+}
+
+static int event_query(struct ktape_session *session, unsigned int command, void __user *arg)
+{
+	const struct ktape_selection *selection;
+	struct ktape_event_query query;
+	struct ktape_textbuf text = {};
+	int err;
+
+	err = ktape_query_get(&query, arg);
+	if (err)
+		return err;
+	selection = ktape_session_selection(session, query.channel);
+	if (!selection)
+		return -EINVAL;
+	if (command == KTAPE_IOC_EVENT_DESCRIBE)
+		err = ktape_catalog_describe(query.pattern, &selection->sink, &text);
+	else
+		err = ktape_selection_list(selection, &text);
+	err = err ?: ktape_query_put(arg, &query, &text);
+	ktape_text_free(&text);
+	return err;
+}
+
+static int function_add(struct ktape_session *session, const void __user *arg)
+{
+	struct ktape_function_attr attr;
+	int err;
+
+	err = ktape_arg_get(&attr, sizeof(attr), KTAPE_SIZE_V1(ktape_function_attr, result), arg);
+	return err ?: ktape_session_add_function(session, &attr);
 }
 
 static int open_stream(struct ktape_session *session, const void __user *arg)
 {
 	const struct ktape_channel *channel;
+	struct ktape_stream *stream;
 	struct ktape_stream_id id;
 	int err;
 
@@ -91,9 +136,8 @@ static int open_stream(struct ktape_session *session, const void __user *arg)
 	if (err)
 		return err;
 	channel = ktape_session_channel(session, id.channel);
-	if (!channel || id.stream >= nr_cpu_ids || !cpumask_test_cpu(id.stream, channel->cpus))
-		return -ENXIO;
-	return ktape_stream_open(session, per_cpu_ptr(channel->streams, id.stream));
+	stream = channel ? ktape_channel_stream(channel, id.stream) : NULL;
+	return stream ? ktape_stream_open(session, stream) : -ENXIO;
 }
 
 static int scan_next(struct ktape_hints *hints, struct ktape_scan *scan, void __user *arg)
@@ -160,6 +204,11 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 		return channel_info(session, arg);
 	case KTAPE_IOC_EVENT_SWITCH:
 		return event_switch(session, arg);
+	case KTAPE_IOC_EVENT_DESCRIBE:
+	case KTAPE_IOC_CHANNEL_EVENTS:
+		return event_query(session, command, arg);
+	case KTAPE_IOC_FUNCTION_ADD:
+		return function_add(session, arg);
 	case KTAPE_IOC_STREAM_OPEN:
 		return open_stream(session, arg);
 	case KTAPE_IOC_SCAN_NEXT:
@@ -175,10 +224,11 @@ static __poll_t session_poll(struct file *file, poll_table *table)
 	struct ktape_session *session = file->private_data;
 	struct ktape_hints *hints = ktape_session_hints(session);
 
-	poll_wait(file, &session->destroyed, table);
+	poll_wait(file, &session->changed, table);
 	if (READ_ONCE(session->state) == KTAPE_STATE_DESTROYED)
 		return EPOLLHUP;
-	return hints ? ktape_hints_poll(hints, file, table) : 0;
+	return (ktape_session_has_new_streams(session) ? EPOLLPRI : 0) |
+	       (hints ? ktape_hints_poll(hints, file, table) : 0);
 }
 
 static int session_release(struct inode *inode, struct file *file)

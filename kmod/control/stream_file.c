@@ -34,14 +34,14 @@ static bool is_exhausted(const struct ktape_stream *stream)
 static int acquire_locked(const struct reader *reader, u32 size, void __user *arg)
 {
 	struct ktape_ring *ring = &reader->stream->ring;
-	const struct ktape_packet_desc *desc = ktape_ring_peek(ring);
+	const struct ktape_packet_desc *desc = ktape_ring_acquire(ring);
 	struct ktape_packet packet;
 
 	if (!desc)
 		return is_exhausted(reader->stream) ? -ENODATA : -EAGAIN;
 	packet = (struct ktape_packet){
 		.size = size,
-		.metadata_length = READ_ONCE(reader->session->metadata.length),
+		.metadata_length = READ_ONCE(reader->session->metadata.text.length),
 		.offset = (u64)ring->meta->data_offset + ktape_ring_position(ring, desc),
 		.seq = desc->seq,
 		.time_begin = desc->time_begin,
@@ -53,10 +53,10 @@ static int acquire_locked(const struct reader *reader, u32 size, void __user *ar
 		.nr_events = desc->nr_events,
 		.cursor = reader->stream->cursor,
 	};
-	if (ktape_arg_put(arg, &packet))
-		return -EFAULT;
-	ktape_ring_acquire(ring);
-	return 0;
+	if (!ktape_arg_put(arg, &packet))
+		return 0;
+	ktape_ring_put_back(ring);
+	return -EFAULT;
 }
 
 static int packet_acquire(const struct reader *reader, void __user *arg)
@@ -78,7 +78,7 @@ static int release_locked(struct ktape_stream *stream, const struct ktape_packet
 {
 	const struct ktape_packet_desc *desc = ktape_ring_owned(&stream->ring, ack->seq);
 
-	if (!desc || ack->seq != stream->ring.meta->released)
+	if (!desc || ack->seq != ktape_ring_released(&stream->ring))
 		return -EINVAL;
 	if (!(ack->flags & KTAPE_ACK_UNSAVED))
 		WRITE_ONCE(stream->events_read, stream->events_read + desc->nr_events);
@@ -126,7 +126,7 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 	struct ktape_stream *stream = file_stream(file);
 
 	poll_wait(file, &stream->readable, table);
-	if (ktape_ring_peek(&stream->ring))
+	if (ktape_ring_is_readable(&stream->ring))
 		return EPOLLIN | EPOLLRDNORM;
 	return is_exhausted(stream) ? EPOLLHUP : 0;
 }
@@ -196,7 +196,7 @@ static int claim(struct ktape_stream *stream)
 
 	mutex_lock(&stream->lock);
 	err = stream->has_reader ? -EBUSY : 0;
-	stream->has_reader = true;
+	WRITE_ONCE(stream->has_reader, true);
 	mutex_unlock(&stream->lock);
 	return err;
 }
@@ -207,7 +207,7 @@ static void reader_free(struct reader *reader)
 
 	mutex_lock(&stream->lock);
 	ktape_ring_rewind(&stream->ring);
-	stream->has_reader = false;
+	WRITE_ONCE(stream->has_reader, false);
 	mutex_unlock(&stream->lock);
 	ktape_session_remove_reader(reader->session);
 	ktape_session_put(reader->session);

@@ -4,9 +4,9 @@
 #include <linux/kobject.h>
 #include <linux/slab.h>
 
+#include "control/command.h"
 #include "control/sysfs.h"
 
-#define SEPARATORS ", \t\r\n"
 #define MORE "...\n"
 
 /* A directory. Removing it waits for its files' operations, so it needs no references. */
@@ -28,6 +28,15 @@ static struct node *to_node(struct kobject *kobj)
 /* Counts say what other users are doing, so every file is root's. */
 #define ATTR_RO(_name) static struct kobj_attribute _name##_attr = __ATTR_RO_MODE(_name, 0400)
 #define ATTR_RW(_name) static struct kobj_attribute _name##_attr = __ATTR_RW_MODE(_name, 0600)
+
+/* A file that takes a command, which @_call carries out. */
+#define COMMAND_ATTR(_name, _mode, _show, _call)                                        \
+	static ssize_t _name##_store(struct kobject *kobj, struct kobj_attribute *attr, \
+				     const char *buf, size_t count)                     \
+	{                                                                               \
+		return capable(CAP_SYS_ADMIN) ? (_call) ?: count : -EPERM;              \
+	}                                                                               \
+	static struct kobj_attribute _name##_attr = __ATTR(_name, _mode, _show, _name##_store)
 
 static ssize_t version_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
@@ -60,12 +69,12 @@ static ssize_t memory_limit_store(struct kobject *kobj, struct kobj_attribute *a
 static struct kobj_attribute version_attr = __ATTR_RO(version);
 ATTR_RO(memory_used);
 ATTR_RW(memory_limit);
+COMMAND_ATTR(create, 0200, NULL, ktape_command_create(buf));
+COMMAND_ATTR(destroy, 0200, NULL, ktape_command_destroy(buf));
 
 static struct attribute *root_attrs[] = {
-	&version_attr.attr,
-	&memory_used_attr.attr,
-	&memory_limit_attr.attr,
-	NULL,
+	&version_attr.attr, &memory_used_attr.attr, &memory_limit_attr.attr,
+	&create_attr.attr,  &destroy_attr.attr,	    NULL,
 };
 
 static const struct attribute_group root_group = { .attrs = root_attrs };
@@ -98,14 +107,12 @@ static struct ktape_channel_info count(struct kobject *kobj)
 COUNT_ATTR(events_written, written);
 COUNT_ATTR(events_read, read);
 COUNT_ATTR(events_lost, lost);
+COUNT_ATTR(events_overwritten, overwritten);
 COUNT_ATTR(memory, memory);
 
 static struct attribute *count_attrs[] = {
-	&events_written_attr.attr,
-	&events_read_attr.attr,
-	&events_lost_attr.attr,
-	&memory_attr.attr,
-	NULL,
+	&events_written_attr.attr,     &events_read_attr.attr, &events_lost_attr.attr,
+	&events_overwritten_attr.attr, &memory_attr.attr,      NULL,
 };
 
 static const struct attribute_group count_group = { .attrs = count_attrs };
@@ -129,8 +136,9 @@ static ssize_t enable_store(struct kobject *kobj, struct kobj_attribute *attr, c
 }
 
 ATTR_RW(enable);
+COMMAND_ATTR(add_channel, 0200, NULL, ktape_command_add_channel(to_node(kobj)->session, buf));
 
-static struct attribute *session_attrs[] = { &enable_attr.attr, NULL };
+static struct attribute *session_attrs[] = { &enable_attr.attr, &add_channel_attr.attr, NULL };
 static const struct attribute_group session_group = { .attrs = session_attrs };
 
 static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -147,12 +155,33 @@ static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 
 static ssize_t mode_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	static const char *const names[] = {
-		[KTAPE_MODE_DISCARD] = "discard",
-		[KTAPE_MODE_BLOCK] = "block",
-	};
+	static const char *const names[] = { KTAPE_MODE_NAMES };
 
 	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.mode]);
+}
+
+static ssize_t layout_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	static const char *const names[] = { KTAPE_LAYOUT_NAMES };
+
+	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.layout]);
+}
+
+static ssize_t contexts_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	static const char *const names[] = { KTAPE_CONTEXT_NAMES };
+	int length = 0, id;
+
+	for (id = 0; id < KTAPE_NR_CONTEXTS; id++) {
+		if (to_node(kobj)->channel->attr.contexts & BIT_ULL(id))
+			length += sysfs_emit_at(buf, length, "%s\n", names[id]);
+	}
+	return length;
+}
+
+static ssize_t max_event_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", to_node(kobj)->channel->attr.max_event_size);
 }
 
 static ssize_t buffer_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -168,14 +197,10 @@ static ssize_t packet_size_show(struct kobject *kobj, struct kobj_attribute *att
 static ssize_t events_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	const struct node *node = to_node(kobj);
-	struct ktape_session *session = node->session;
+	const struct ktape_selection *selection =
+		ktape_session_selection(node->session, node->channel->id);
 	struct ktape_textbuf text = {};
-	ssize_t ret = 0;
-
-	mutex_lock(&session->lock);
-	if (session->selections[node->channel->id])
-		ret = ktape_selection_list(session->selections[node->channel->id], &text);
-	mutex_unlock(&session->lock);
+	ssize_t ret = selection ? ktape_selection_list(selection, &text) : 0;
 
 	if (!ret && text.length) {
 		int length = min_t(size_t, text.length, PAGE_SIZE - sizeof(MORE));
@@ -189,52 +214,24 @@ static ssize_t events_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 	return ret;
 }
 
-/* With no @node, only checks the patterns. */
-static int switch_events(const struct node *node, const char *list)
-{
-	for (;;) {
-		char word[KTAPE_PATTERN_SIZE];
-		const char *pattern;
-		size_t length;
-		int err;
-
-		list += strspn(list, SEPARATORS);
-		length = strcspn(list, SEPARATORS);
-		if (!length)
-			return 0;
-		if (length >= sizeof(word))
-			return -ENAMETOOLONG;
-		strscpy(word, list, length + 1);
-		list += length;
-
-		pattern = word + (word[0] == '!');
-		if (node)
-			err = ktape_session_switch(node->session, node->channel->id, pattern,
-						   pattern == word);
-		else
-			err = ktape_pattern_matches_any(pattern) ? 0 : -ENOENT;
-		if (err)
-			return err;
-	}
-}
-
-static ssize_t events_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
-			    size_t count)
-{
-	if (!capable(CAP_SYS_ADMIN))
-		return -EPERM;
-	return switch_events(NULL, buf) ?: switch_events(to_node(kobj), buf) ?: count;
-}
-
 ATTR_RO(format);
 ATTR_RO(mode);
 ATTR_RO(buffer_size);
 ATTR_RO(packet_size);
-ATTR_RW(events);
+ATTR_RO(layout);
+ATTR_RO(contexts);
+ATTR_RO(max_event_size);
+COMMAND_ATTR(events, 0600, events_show,
+	     ktape_command_switch(to_node(kobj)->session, to_node(kobj)->channel->id, buf));
+COMMAND_ATTR(add_function, 0200, NULL,
+	     ktape_command_add_function(to_node(kobj)->session, to_node(kobj)->channel->id, buf));
 
 static struct attribute *channel_attrs[] = {
-	&format_attr.attr,	&mode_attr.attr,   &buffer_size_attr.attr,
-	&packet_size_attr.attr, &events_attr.attr, NULL,
+	&format_attr.attr,	   &mode_attr.attr,
+	&buffer_size_attr.attr,	   &packet_size_attr.attr,
+	&layout_attr.attr,	   &contexts_attr.attr,
+	&max_event_size_attr.attr, &events_attr.attr,
+	&add_function_attr.attr,   NULL,
 };
 
 static const struct attribute_group channel_group = { .attrs = channel_attrs };
@@ -281,23 +278,43 @@ int ktape_sysfs_add_session(struct ktape_session *session)
 	return -ENOMEM;
 }
 
-/* Whatever this adds, even if it fails, goes with the session's directory. */
+/* Whatever these two add, even if they fail, goes with the session's directory. */
 int ktape_sysfs_add_channel(struct ktape_session *session, const struct ktape_channel *channel)
 {
 	struct node *top = list_last_entry(&session->nodes, struct node, link);
-	struct node template = { .session = session, .channel = channel };
-	struct node *node;
+	const struct node template = { .session = session, .channel = channel };
 
 	lockdep_assert_held(&session->lock);
-	node = add_node(&template, &channel_type, &list_prev_entry(top, link)->kobj,
-			channel->attr.name);
-	if (!node)
+	if (!add_node(&template, &channel_type, &list_prev_entry(top, link)->kobj,
+		      channel->attr.name))
 		return -ENOMEM;
+	return ktape_sysfs_add_streams(session, channel);
+}
+
+static struct node *find_node(const struct node *like)
+{
+	struct node *node;
+
+	list_for_each_entry(node, &like->session->nodes, link) {
+		if (node->channel == like->channel && node->stream == like->stream)
+			return node;
+	}
+	return NULL;
+}
+
+/* Gives a directory to each stream that has none. */
+int ktape_sysfs_add_streams(struct ktape_session *session, const struct ktape_channel *channel)
+{
+	struct node template = { .session = session, .channel = channel };
+	struct node *parent = find_node(&template);
+
+	lockdep_assert_held(&session->lock);
 	ktape_for_each_stream(template.stream, channel) {
 		char name[16];
 
 		snprintf(name, sizeof(name), "cpu%u", template.stream->cpu);
-		if (!add_node(&template, &stream_type, &node->kobj, name))
+		if (!parent || !(find_node(&template) ||
+				 add_node(&template, &stream_type, &parent->kobj, name)))
 			return -ENOMEM;
 	}
 	return 0;

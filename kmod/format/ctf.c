@@ -11,7 +11,7 @@
  * ktape_ctf_reserve() - claim room for an event and write its header
  * @ring: an entered ring
  * @time: when the event happened
- * @id: its class, below %KTAPE_CTF_ID_EXTENDED
+ * @id: its class, at most %KTAPE_CTF_MAX_ID
  * @size: the bytes of its payload
  *
  * Context: Any, NMI included.
@@ -19,11 +19,12 @@
  */
 void *ktape_ctf_reserve(struct ktape_ring *ring, u64 time, u32 id, u32 size)
 {
+	const u32 long_size = sizeof(struct ktape_ctf_extended) + size;
 	struct ktape_record record = {
 		.time = time,
 		.reach = KTAPE_CTF_REACH,
-		.size = sizeof(u32) + size,
-		.long_size = sizeof(struct ktape_ctf_extended) + size,
+		.size = id < KTAPE_CTF_ID_EXTENDED ? sizeof(u32) + size : long_size,
+		.long_size = long_size,
 		.nr_events = 1,
 	};
 	struct ktape_ctf_extended *header = ktape_ring_reserve(ring, &record);
@@ -38,7 +39,37 @@ void *ktape_ctf_reserve(struct ktape_ring *ring, u64 time, u32 id, u32 size)
 	return header + 1;
 }
 
-/* Packets go to disk without their unused tail, so both sizes are the same. */
+/* The same in the aligned layout. @size includes any padding after the header. */
+void *ktape_ctf_reserve_aligned(struct ktape_ring *ring, u64 time, u32 id, u32 size)
+{
+	struct ktape_record record = {
+		.time = time,
+		.size = sizeof(struct ktape_ctf_aligned) + size,
+		.long_size = sizeof(struct ktape_ctf_aligned) + size,
+		.nr_events = 1,
+		.align_mask = KTAPE_CTF_ALIGNMENT - 1,
+	};
+	struct ktape_ctf_aligned *header = ktape_ring_reserve(ring, &record);
+
+	if (!header)
+		return NULL;
+	header->timestamp = record.time;
+	header->id = id;
+	return header + 1;
+}
+
+/* Lengthens a packet so that the next one in its file is aligned too. */
+void ktape_ctf_pad_packet(void *packet, struct ktape_packet_desc *desc)
+{
+	const u32 padding = -desc->used & (KTAPE_CTF_ALIGNMENT - 1);
+
+	memset(packet + desc->used, 0, padding);
+	/* Unless an event follows the header, the gap after that is no content either. */
+	desc->tag = desc->nr_events ? padding : desc->used - sizeof(struct ktape_ctf_packet);
+	desc->used += padding;
+}
+
+/* Packets go to disk without their unused tail. */
 void ktape_ctf_put_packet(void *packet, const struct ktape_packet_desc *desc, const u8 *uuid,
 			  u32 channel, u32 cpu)
 {
@@ -50,7 +81,7 @@ void ktape_ctf_put_packet(void *packet, const struct ktape_packet_desc *desc, co
 	header->stream_instance_id = cpu;
 	header->timestamp_begin = desc->time_begin;
 	header->timestamp_end = desc->time_end;
-	header->content_size = desc->used * 8ULL;
+	header->content_size = (desc->used - KTAPE_CTF_TAG_PADDING(desc->tag)) * 8ULL;
 	header->packet_size = desc->used * 8ULL;
 	header->packet_seq_num = desc->seq;
 	header->events_discarded = desc->total_lost;

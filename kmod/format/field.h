@@ -8,6 +8,8 @@
 #define KTAPE_FIELD_H
 
 #include <linux/bits.h>
+#include <linux/minmax.h>
+#include <linux/overflow.h>
 #include <linux/types.h>
 
 #include "compat.h"
@@ -89,18 +91,39 @@ struct ktape_source_record {
 };
 
 /* Initialisers, for a record that is a struct @_record. */
-#define KTAPE_INTEGER_FIELD(_name, _record, _member, _flags) \
-	{ .name = _name, .offset = offsetof(_record, _member), .size = sizeof_field(_record, _member), \
-	  .flags = (_flags) | (is_signed_type(typeof(((_record *)0)->_member)) ? KTAPE_FIELD_IS_SIGNED : 0) }
-#define KTAPE_STRING_FIELD(_name, _record, _member, _place, _flags) \
-	{ .name = _name, .offset = offsetof(_record, _member), .count = sizeof_field(_record, _member), \
-	  .type = KTAPE_TYPE_STRING, .place = KTAPE_PLACE_##_place, .size = 1, .flags = (_flags) }
-#define KTAPE_FIELDS(array) { array, ARRAY_SIZE(array) }
+#define KTAPE_INTEGER_FIELD(_name, _record, _member, _flags)                           \
+	{                                                                              \
+		.name = _name, .offset = offsetof(_record, _member),                   \
+		.size = sizeof_field(_record, _member),                                \
+		.flags = (_flags) | (is_signed_type(typeof(((_record *)0)->_member)) ? \
+					     KTAPE_FIELD_IS_SIGNED :                   \
+					     0)                                        \
+	}
+#define KTAPE_STRING_FIELD(_name, _record, _member, _place, _flags)                 \
+	{                                                                           \
+		.name = _name, .offset = offsetof(_record, _member),                \
+		.count = sizeof_field(_record, _member), .type = KTAPE_TYPE_STRING, \
+		.place = KTAPE_PLACE_##_place, .size = 1, .flags = (_flags)         \
+	}
+#define KTAPE_FIELDS(array)              \
+	{                                \
+		array, ARRAY_SIZE(array) \
+	}
+
+/* In a record of registers, where the low @size bytes of word @n are. */
+#define KTAPE_WORD_OFFSET(n, size) \
+	((n) * sizeof(long) + (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN) ? sizeof(long) - (size) : 0))
 
 /* Has the field a varying number of numbers? A trace then gives that number first. */
 static inline bool ktape_field_is_sequence(const struct ktape_field *field)
 {
 	return field->type != KTAPE_TYPE_STRING && field->place > KTAPE_PLACE_ARRAY;
+}
+
+/* The bytes of that number in the aligned layout, where no padding may follow it. */
+static inline u32 ktape_field_length_size(const struct ktape_field *field)
+{
+	return max_t(u32, field->size, sizeof(u32));
 }
 
 static inline bool ktape_field_is_scalar(const struct ktape_field *field)
@@ -120,12 +143,14 @@ static __always_inline u64 ktape_field_integer(const struct ktape_field *field, 
 	else if (field->size == sizeof(u32))
 		value = get_unaligned((const u32 *)at);
 	else
-		value = field->size == sizeof(u16) ? get_unaligned((const u16 *)at) : *(const u8 *)at;
+		value = field->size == sizeof(u16) ? get_unaligned((const u16 *)at) :
+						     *(const u8 *)at;
 	value <<= spare;
 	return field->flags & KTAPE_FIELD_IS_SIGNED ? (u64)((s64)value >> spare) : value >> spare;
 }
 
 bool ktape_is_identifier(const char *name, size_t size);
+char ktape_field_letter(const struct ktape_field *field);
 u32 ktape_fields_alignment(const struct ktape_field *fields, u32 count);
 const struct ktape_field *ktape_fields_find(const struct ktape_fields *fields, const char *path);
 int ktape_fields_describe(const struct ktape_fields *fields, struct ktape_textbuf *text);

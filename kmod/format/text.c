@@ -40,6 +40,18 @@ int ktape_text_add(struct ktape_textbuf *text, const char *format, ...)
 	}
 }
 
+/* Likewise, for a text that may be too long for printf. */
+int ktape_text_append(struct ktape_textbuf *text, const struct ktape_textbuf *more)
+{
+	const u32 length = text->length + more->length;
+
+	if (length >= text->capacity && text_grow(text, length + 1))
+		return -ENOMEM;
+	memcpy(text->data + text->length, more->data, more->length);
+	WRITE_ONCE(text->length, length);
+	return 0;
+}
+
 void ktape_text_free(struct ktape_textbuf *text)
 {
 	kvfree(text->data);

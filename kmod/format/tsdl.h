@@ -2,15 +2,22 @@
 #ifndef KTAPE_TSDL_H
 #define KTAPE_TSDL_H
 
-#include "format/text.h"
+#include "format/field.h"
 #include "ring/channel.h"
 
-extern const struct ktape_framing ktape_ctf_framing;
+/* A session's CTF metadata. It grows by whole declarations. */
+struct ktape_metadata {
+	struct mutex lock; /* taken last; without it, only the text's length may be read */
+	struct ktape_textbuf text;
+};
 
-int ktape_tsdl_add_trace(struct ktape_textbuf *text, const struct ktape_domain *domain,
-			 const char *session);
-int ktape_tsdl_add_stream(struct ktape_textbuf *text, u32 channel);
-int ktape_tsdl_add_event(struct ktape_textbuf *text, u32 channel, u32 id, const char *prefix,
-			 const char *name, const char *fields);
+const struct ktape_framing *ktape_ctf_framing(enum ktape_layout layout);
+
+int ktape_tsdl_init(struct ktape_metadata *metadata, const struct ktape_domain *domain,
+		    const char *session);
+int ktape_tsdl_add_stream(struct ktape_metadata *metadata, const struct ktape_channel *channel,
+			  const struct ktape_fields *contexts);
+int ktape_tsdl_add_event(struct ktape_metadata *metadata, const struct ktape_channel *channel,
+			 u32 id, const char *title, const struct ktape_fields *fields);
 
 #endif /* KTAPE_TSDL_H */

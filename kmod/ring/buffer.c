@@ -63,16 +63,21 @@ void __init ktape_memory_init(void)
 }
 
 /* Returns -ENOMEM if the machine cannot spare @bytes, and -EDQUOT if the cap forbids them. */
+int ktape_memory_check(u64 bytes)
+{
+	if (bytes >> PAGE_SHIFT > si_mem_available())
+		return -ENOMEM;
+	return ktape_memory_used() + bytes > ktape_memory_limit() ? -EDQUOT : 0;
+}
+
+/* Likewise, and otherwise counts them as used. */
 int ktape_memory_charge(u64 bytes)
 {
-	int err = 0;
+	int err;
 
 	mutex_lock(&memory_lock);
-	if (bytes >> PAGE_SHIFT > si_mem_available())
-		err = -ENOMEM;
-	else if (bytes > memory_limit - memory_used)
-		err = -EDQUOT;
-	else
+	err = ktape_memory_check(bytes);
+	if (!err)
 		WRITE_ONCE(memory_used, memory_used + bytes);
 	mutex_unlock(&memory_lock);
 	return err;

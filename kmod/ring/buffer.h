@@ -15,6 +15,7 @@ int ktape_buffer_alloc(struct ktape_buffer *buffer, unsigned long nr_pages, int 
 void ktape_buffer_free(struct ktape_buffer *buffer);
 
 void ktape_memory_init(void);
+int ktape_memory_check(u64 bytes);
 int ktape_memory_charge(u64 bytes);
 void ktape_memory_uncharge(u64 bytes);
 u64 ktape_memory_used(void);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gives each CPU a ring in its own node's memory, and connects the rings to their readers. */
+#include <linux/cpuhotplug.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/poll.h>
@@ -7,7 +8,9 @@
 
 #include "ring/channel.h"
 
-static void stream_seal(struct ktape_ring *ring, const struct ktape_packet_desc *desc, void *packet)
+static enum cpuhp_state hotplug_state;
+
+static void stream_seal(struct ktape_ring *ring, struct ktape_packet_desc *desc, void *packet)
 {
 	const struct ktape_stream *stream = container_of(ring, struct ktape_stream, ring);
 
@@ -36,9 +39,19 @@ static u32 data_offset(const struct ktape_channel_attr *attr)
 	return PAGE_ALIGN(ktape_ring_meta_size(attr->buffer_size / attr->packet_size));
 }
 
-static u64 stream_memory(const struct ktape_channel_attr *attr)
+static u64 ring_memory(const struct ktape_channel_attr *attr)
 {
 	return data_offset(attr) + attr->buffer_size;
+}
+
+static u64 scratch_memory(const struct ktape_channel *channel)
+{
+	return KTAPE_RING_LEVELS * channel->scratch_size;
+}
+
+static u64 stream_memory(const struct ktape_channel *channel)
+{
+	return ring_memory(&channel->attr) + scratch_memory(channel);
 }
 
 static void stream_init(struct ktape_stream *stream, struct ktape_channel *channel,
@@ -47,7 +60,7 @@ static void stream_init(struct ktape_stream *stream, struct ktape_channel *chann
 	stream->channel = channel;
 	stream->cpu = cpu;
 	stream->gate = BIT(KTAPE_GATE_STOPPED) | BIT(KTAPE_GATE_ABSENT);
-	if (!channel->domain->clock.raw)
+	if (!ktape_clock_is_counter(&channel->domain->clock))
 		stream->gate |= BIT(KTAPE_GATE_CLOCK);
 	init_irq_work(&stream->wake, stream_wake_reader);
 	init_waitqueue_head(&stream->readable);
@@ -56,20 +69,88 @@ static void stream_init(struct ktape_stream *stream, struct ktape_channel *chann
 
 static int stream_alloc(struct ktape_stream *stream)
 {
-	const struct ktape_channel *channel = stream->channel;
+	struct ktape_channel *channel = stream->channel;
 	const struct ktape_channel_attr *attr = &channel->attr;
+	const int node = cpu_to_node(stream->cpu);
 	int err;
 
-	err = ktape_buffer_alloc(&stream->buffer, stream_memory(attr) >> PAGE_SHIFT,
-				 cpu_to_node(stream->cpu));
+	err = ktape_memory_charge(stream_memory(channel));
 	if (err)
 		return err;
+	stream->scratch = kvmalloc_node(scratch_memory(channel), GFP_KERNEL, node);
+	err = stream->scratch ?
+		      ktape_buffer_alloc(&stream->buffer, ring_memory(attr) >> PAGE_SHIFT, node) :
+		      -ENOMEM;
+	if (err) {
+		kvfree(stream->scratch);
+		ktape_memory_uncharge(stream_memory(channel));
+		return err;
+	}
+
 	ktape_ring_init(&stream->ring, stream->buffer.base, data_offset(attr),
 			attr->buffer_size / attr->packet_size, attr->packet_size,
 			channel->framing ? channel->framing->header_size : 0, &stream_ring_ops);
+	stream->ring.overwrites = attr->mode == KTAPE_MODE_OVERWRITE;
 	stream->ring.meta->stream = stream->cpu;
+	/* Pairs with the barrier in ktape_channel_stream(). The ring comes before the bits. */
+	smp_wmb();
+	cpumask_set_cpu(stream->cpu, channel->cpus);
 	clear_bit(KTAPE_GATE_ABSENT, &stream->gate);
 	return 0;
+}
+
+static int add_cpu_buffer(struct ktape_channel *channel, unsigned int cpu)
+{
+	int err = 0;
+
+	mutex_lock(&channel->growth);
+	if (!cpumask_test_cpu(cpu, channel->cpus))
+		err = stream_alloc(per_cpu_ptr(channel->streams, cpu));
+	mutex_unlock(&channel->growth);
+	return err;
+}
+
+/* Runs before the CPU does. Without a buffer it still comes up, and its events count as lost. */
+static int prepare_cpu(unsigned int cpu, struct hlist_node *node)
+{
+	struct ktape_channel *channel = hlist_entry(node, struct ktape_channel, hotplug);
+
+	if (cpumask_test_cpu(cpu, channel->domain->cpus) &&
+	    READ_ONCE(per_cpu_ptr(channel->streams, cpu)->state) != KTAPE_STREAM_FINISHED) {
+		add_cpu_buffer(channel, cpu);
+		schedule_work(channel->domain->cpu_came);
+	}
+	return 0;
+}
+
+/* Other channels have all their streams from the start. */
+static bool follows_hotplug(const struct ktape_channel_attr *attr)
+{
+	return attr->format == KTAPE_FORMAT_CTF && !(attr->flags & KTAPE_CHANNEL_STATE_DUMP);
+}
+
+static int add_buffers(struct ktape_channel *channel)
+{
+	const struct cpumask *selected = channel->domain->cpus;
+	const struct cpumask *among = cpu_present_mask;
+	unsigned int cpu;
+	u64 total = 0;
+	int err = 0;
+
+	if (channel->attr.flags & KTAPE_CHANNEL_STATE_DUMP)
+		return add_cpu_buffer(channel, cpumask_first(selected));
+	if (follows_hotplug(&channel->attr)) {
+		among = cpu_online_mask;
+		err = cpuhp_state_add_instance_nocalls(hotplug_state, &channel->hotplug);
+	}
+
+	/* Refuse at once what would fail only after taking most of the memory. */
+	for_each_cpu_and(cpu, selected, among)
+		total += stream_memory(channel);
+	err = err ?: ktape_memory_check(total);
+	for_each_cpu_and(cpu, selected, among)
+		err = err ?: add_cpu_buffer(channel, cpu);
+	return err;
 }
 
 static bool sizes_are_valid(const struct ktape_channel_attr *attr)
@@ -79,54 +160,43 @@ static bool sizes_are_valid(const struct ktape_channel_attr *attr)
 	       attr->buffer_size > attr->packet_size && attr->buffer_size <= KTAPE_MAX_BUFFER_SIZE;
 }
 
-/* Returns a stopped channel with a buffer for each of @domain's CPUs that is present. */
+/* Returns a stopped channel. */
 struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr, u32 id,
 					   const struct ktape_domain *domain,
 					   const struct ktape_framing *framing)
 {
 	struct ktape_channel *channel;
-	struct ktape_stream *stream;
 	unsigned int cpu;
-	int err = -ENOMEM;
-	u64 memory;
+	int err;
 
 	if (!sizes_are_valid(attr))
 		return ERR_PTR(-EINVAL);
 	channel = kzalloc(sizeof(*channel), GFP_KERNEL);
 	if (!channel)
-		return ERR_PTR(err);
+		return ERR_PTR(-ENOMEM);
 	channel->attr = *attr;
 	channel->id = id;
 	channel->domain = domain;
 	channel->framing = framing;
+	if (attr->max_event_size)
+		channel->scratch_size =
+			ALIGN(attr->max_event_size, sizeof(u64)) + KTAPE_SCRATCH_EXTRA;
 	init_waitqueue_head(&channel->room);
+	mutex_init(&channel->growth);
 
 	channel->streams = alloc_percpu(struct ktape_stream);
-	if (!channel->streams || !zalloc_cpumask_var(&channel->cpus, GFP_KERNEL))
-		goto err_free_streams;
+	if (!channel->streams || !zalloc_cpumask_var(&channel->cpus, GFP_KERNEL)) {
+		free_percpu(channel->streams);
+		kfree(channel);
+		return ERR_PTR(-ENOMEM);
+	}
 	for_each_possible_cpu(cpu)
 		stream_init(per_cpu_ptr(channel->streams, cpu), channel, cpu);
-	cpumask_and(channel->cpus, domain->cpus, cpu_present_mask);
 
-	memory = cpumask_weight(channel->cpus) * stream_memory(attr);
-	err = ktape_memory_charge(memory);
-	if (err)
-		goto err_free_channel;
-	channel->memory = memory;
-	ktape_for_each_stream(stream, channel) {
-		err = stream_alloc(stream);
-		if (err)
-			goto err_free_channel;
-	}
-	return channel;
-
-err_free_channel:
+	err = add_buffers(channel);
+	if (!err)
+		return channel;
 	ktape_channel_free(channel);
-	return ERR_PTR(err);
-
-err_free_streams:
-	free_percpu(channel->streams);
-	kfree(channel);
 	return ERR_PTR(err);
 }
 
@@ -134,22 +204,34 @@ void ktape_channel_free(struct ktape_channel *channel)
 {
 	struct ktape_stream *stream;
 
+	if (!hlist_unhashed_lockless(&channel->hotplug))
+		cpuhp_state_remove_instance_nocalls(hotplug_state, &channel->hotplug);
 	ktape_for_each_stream(stream, channel) {
 		irq_work_sync(&stream->wake);
 		ktape_buffer_free(&stream->buffer);
+		kvfree(stream->scratch);
+		ktape_memory_uncharge(stream_memory(channel));
 	}
-	ktape_memory_uncharge(channel->memory);
 	free_cpumask_var(channel->cpus);
 	free_percpu(channel->streams);
 	kfree(channel);
 }
 
+/* Returns NULL unless @cpu, which can be any number, has a buffer. */
+struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int cpu)
+{
+	if (cpu >= nr_cpu_ids || !cpumask_test_cpu(cpu, channel->cpus))
+		return NULL;
+	/* Pairs with the barrier in stream_alloc(). The bit comes before the ring. */
+	smp_rmb();
+	return per_cpu_ptr(channel->streams, cpu);
+}
+
 struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
 					const struct ktape_stream *stream)
 {
-	const unsigned int cpu = cpumask_next(stream ? stream->cpu : -1, channel->cpus);
-
-	return cpu < nr_cpu_ids ? per_cpu_ptr(channel->streams, cpu) : NULL;
+	return ktape_channel_stream(channel,
+				    cpumask_next(stream ? stream->cpu : -1, channel->cpus));
 }
 
 void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask *cpus,
@@ -171,12 +253,14 @@ void ktape_stream_flush(struct ktape_stream *stream)
 /* Before any state but KTAPE_STREAM_LIVE, the caller waits until the last writer has left. */
 void ktape_channel_set_state(struct ktape_channel *channel, enum ktape_stream_state state)
 {
-	struct ktape_stream *stream;
+	unsigned int cpu;
 
-	ktape_for_each_stream(stream, channel) {
+	for_each_possible_cpu(cpu) {
+		struct ktape_stream *stream = per_cpu_ptr(channel->streams, cpu);
+
 		mutex_lock(&stream->lock);
-		stream->state = state;
-		if (state != KTAPE_STREAM_LIVE)
+		WRITE_ONCE(stream->state, state);
+		if (state != KTAPE_STREAM_LIVE && ktape_channel_stream(channel, cpu))
 			ktape_stream_flush(stream);
 		mutex_unlock(&stream->lock);
 		wake_up_all(&stream->readable);
@@ -186,10 +270,13 @@ void ktape_channel_set_state(struct ktape_channel *channel, enum ktape_stream_st
 /* Adds the stream's totals to @info. */
 void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_info *info)
 {
-	info->read += READ_ONCE(stream->events_read);
-	info->written += stream->buffer.base ? ktape_ring_written(&stream->ring) : 0;
 	info->lost += local_read(&stream->ring.lost);
-	info->memory += (u64)stream->buffer.nr_pages << PAGE_SHIFT;
+	if (!ktape_channel_stream(stream->channel, stream->cpu))
+		return;
+	info->read += READ_ONCE(stream->events_read);
+	info->overwritten += local_read(&stream->ring.overwritten);
+	info->written += ktape_ring_written(&stream->ring);
+	info->memory += stream_memory(stream->channel);
 }
 
 /* Likewise, with the losses of CPUs that have no buffer. */
@@ -199,4 +286,18 @@ void ktape_channel_count(const struct ktape_channel *channel, struct ktape_chann
 
 	for_each_possible_cpu(cpu)
 		ktape_stream_count(per_cpu_ptr(channel->streams, cpu), info);
+}
+
+int __init ktape_channels_init(void)
+{
+	const int state =
+		cpuhp_setup_state_multi(CPUHP_BP_PREPARE_DYN, "ktape:prepare", prepare_cpu, NULL);
+
+	hotplug_state = state;
+	return min(state, 0);
+}
+
+void ktape_channels_exit(void)
+{
+	cpuhp_remove_multi_state(hotplug_state);
 }

@@ -6,7 +6,9 @@
 #include <linux/irq_work.h>
 #include <linux/mutex.h>
 #include <linux/percpu.h>
+#include <linux/sizes.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 
 #include "ring/buffer.h"
 #include "ring/clock.h"
@@ -18,7 +20,8 @@ enum ktape_gate {
 	KTAPE_GATE_HINT, /* no hint has opened this CPU */
 	KTAPE_GATE_FOLLOW, /* only some tasks are recorded */
 	KTAPE_GATE_CLOCK, /* the clock is not the raw counter */
-	KTAPE_GATE_ABSENT, /* the CPU was added later and has no buffer */
+	KTAPE_GATE_ABSENT, /* the CPU has no buffer */
+	KTAPE_GATE_DETOUR, /* this is no real stream; see struct ktape_hook */
 };
 
 enum ktape_stream_state {
@@ -34,6 +37,7 @@ struct ktape_stream {
 	struct ktape_channel *channel;
 	unsigned int cpu;
 	struct ktape_buffer buffer;
+	void *scratch; /* where events are put together: one area for each nesting level */
 	struct irq_work wake;
 	wait_queue_head_t readable;
 
@@ -47,7 +51,7 @@ struct ktape_stream {
 /* What a format keeps at the start of each packet. */
 struct ktape_framing {
 	u32 header_size;
-	void (*seal)(const struct ktape_stream *stream, const struct ktape_packet_desc *desc,
+	void (*seal)(const struct ktape_stream *stream, struct ktape_packet_desc *desc,
 		     void *packet);
 };
 
@@ -56,29 +60,39 @@ struct ktape_domain {
 	struct ktape_clock clock;
 	cpumask_var_t cpus;
 	u8 uuid[16];
+	struct work_struct *cpu_came; /* scheduled when one of @cpus is about to come online */
 };
 
 /* Streams of one format, mode and size. */
 struct ktape_channel {
 	struct ktape_stream __percpu *streams; /* one for every possible CPU */
-	cpumask_var_t cpus; /* those whose stream has a buffer */
+	cpumask_var_t cpus; /* those whose stream has a buffer; it only grows */
+	struct mutex growth; /* held to add to @cpus */
+	struct hlist_node hotplug;
 	const struct ktape_domain *domain;
 	const struct ktape_framing *framing; /* or NULL */
 	struct ktape_channel_attr attr;
 	wait_queue_head_t room; /* woken when a packet is released */
-	u64 memory;
+	u32 scratch_size; /* of one area */
 	u32 id;
 };
+
+/* A scratch area has this many bytes more than the channel's largest event. */
+#define KTAPE_SCRATCH_EXTRA SZ_4K
 
 /* Visits the streams that have a buffer. */
 #define ktape_for_each_stream(stream, channel)                       \
 	for ((stream) = ktape_channel_next(channel, NULL); (stream); \
 	     (stream) = ktape_channel_next(channel, stream))
 
+int ktape_channels_init(void);
+void ktape_channels_exit(void);
+
 struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr, u32 id,
 					   const struct ktape_domain *domain,
 					   const struct ktape_framing *framing);
 void ktape_channel_free(struct ktape_channel *channel);
+struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int cpu);
 struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
 					const struct ktape_stream *stream);
 void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask *cpus,

@@ -66,12 +66,70 @@ static bool counter_keeps_time(const struct ktape_clock *clock)
 	return abs(monotonic_offset(clock) - first) * 100 < ktime_get_ns() - begin;
 }
 
-void ktape_clock_init(struct ktape_clock *clock)
+void ktape_clock_init(struct ktape_clock *clock, enum ktape_clock_id id)
 {
-	clock->hz = READ_ONCE(raw_clock) ? counter_hz() : 0;
-	clock->raw = clock->hz && counter_keeps_time(clock);
-	if (!clock->raw)
+	clock->hz = id == KTAPE_CLOCK_DEFAULT && READ_ONCE(raw_clock) ? counter_hz() : 0;
+	if (clock->hz && counter_keeps_time(clock)) {
+		clock->source = KTAPE_SOURCE_COUNTER;
+		clock->monotonic_offset_ns = monotonic_offset(clock);
+	} else if (id == KTAPE_CLOCK_MONOTONIC) {
+		clock->source = KTAPE_SOURCE_MONOTONIC;
 		clock->hz = NSEC_PER_SEC;
-	clock->monotonic_offset_ns = clock->raw ? monotonic_offset(clock) : 0;
+	} else {
+		clock->source = KTAPE_SOURCE_BOOT;
+		clock->hz = NSEC_PER_SEC;
+		clock->monotonic_offset_ns = -ktime_mono_to_any(0, TK_OFFS_BOOT);
+	}
 	clock->realtime_offset_ns = ktime_mono_to_real(clock->monotonic_offset_ns);
+}
+
+static u64 boot_ticks(const struct ktape_clock *clock)
+{
+	const u64 ns = ktime_get_boot_fast_ns();
+
+	return ns / NSEC_PER_SEC * clock->hz + ns % NSEC_PER_SEC * clock->hz / NSEC_PER_SEC;
+}
+
+/* Any context, NMI included. */
+u64 ktape_clock_read_kernel(const struct ktape_clock *clock)
+{
+	/* Pairs with the release in ktape_clock_suspend(). */
+	switch (smp_load_acquire(&clock->source)) {
+	case KTAPE_SOURCE_MONOTONIC:
+		return ktime_get_mono_fast_ns();
+	case KTAPE_SOURCE_BOOT:
+		return ktime_get_boot_fast_ns();
+	default:
+		return boot_ticks(clock) + READ_ONCE(clock->bridge_offset);
+	}
+}
+
+/* What the bridge's offset would have to be for it to agree with the counter now. */
+static u64 counter_lead(const struct ktape_clock *clock)
+{
+	unsigned long flags;
+	u64 lead;
+
+	local_irq_save(flags);
+	lead = ktape_counter_read() - boot_ticks(clock);
+	local_irq_restore(flags);
+	return lead;
+}
+
+/* In a suspend, the counter may run on, stop, or start again from zero. */
+void ktape_clock_suspend(struct ktape_clock *clock)
+{
+	if (clock->source != KTAPE_SOURCE_COUNTER)
+		return;
+	WRITE_ONCE(clock->bridge_offset, counter_lead(clock));
+	/* Pairs with the acquire in ktape_clock_read_kernel(). The offset comes first. */
+	smp_store_release(&clock->source, KTAPE_SOURCE_BRIDGE);
+}
+
+/* Goes back to the counter if that has run on, to within 100 microseconds. */
+void ktape_clock_resume(struct ktape_clock *clock)
+{
+	if (clock->source == KTAPE_SOURCE_BRIDGE &&
+	    abs((s64)(counter_lead(clock) - clock->bridge_offset)) < clock->hz / 10000)
+		WRITE_ONCE(clock->source, KTAPE_SOURCE_COUNTER);
 }

@@ -44,6 +44,13 @@
  * that covers the loss. Nothing is reserved for a lost event, so every attempt
  * is either in a packet or in the count.
  *
+ * Overwriting
+ * -----------
+ * A ring that overwrites frees its oldest packet instead, by advancing @released
+ * itself. The reader sets a bit in that word for as long as it owns any packet,
+ * and writers then drop events as above. Both sides use a full compare-and-swap,
+ * so a packet is either the reader's or overwritten, and never both.
+ *
  * Between CPUs
  * ------------
  * seal:A / reader:A
@@ -91,7 +98,22 @@ static u64 next_seq(const struct ktape_ring *ring, u64 head)
 static bool seq_is_free(const struct ktape_ring *ring, u64 seq)
 {
 	/* writer:B pairs with release:B. The reader is done with a packet before we reuse it. */
-	return seq - smp_load_acquire(&ring->meta->released) < ring->nr_packets;
+	const u64 released = smp_load_acquire(&ring->meta->released);
+
+	return seq - (released & ~KTAPE_RING_HELD) < ring->nr_packets;
+}
+
+/* Frees the packet whose place @seq needs, if it is sealed and not the reader's. */
+static bool overwrite_for(struct ktape_ring *ring, u64 seq)
+{
+	const u64 oldest = seq - ring->nr_packets;
+	const u32 nr_events = ring->descs[seq_index(ring, seq)].nr_events;
+
+	if (!ring->overwrites || oldest >= READ_ONCE(ring->meta->sealed))
+		return false;
+	if (cmpxchg(&ring->meta->released, oldest, oldest + 1) == oldest)
+		local_add(nr_events, &ring->overwritten);
+	return seq_is_free(ring, seq);
 }
 
 static bool head_takes(const struct ktape_ring *ring, u64 head, u32 size)
@@ -187,7 +209,8 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
 	const unsigned int level = READ_ONCE(ring->nesting) - 1;
 	const u64 events = (u64)record->nr_events << KTAPE_HEAD_EVENTS_SHIFT;
 	u64 head, start, time, lost;
-	u32 size;
+	u32 size, padding;
+	bool switches;
 
 	if (level >= KTAPE_RING_LEVELS ||
 	    record->long_size >= ring->packet_size - ring->header_size)
@@ -201,22 +224,26 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
 		lost = local_read(&ring->lost);
 		time = max(record->time, previous);
 		size = time - previous < record->reach ? record->size : record->long_size;
-		start = head;
-		if (head_takes(ring, head, size))
+		padding = -head & record->align_mask;
+		start = head + padding;
+		switches = !head_takes(ring, head, padding + size);
+		if (!switches)
 			continue;
 
 		seq = next_seq(ring, head);
-		if (!seq_is_free(ring, seq))
+		if (!seq_is_free(ring, seq) && !overwrite_for(ring, seq))
 			goto lost;
 		/* A packet begins at its first record's time, so the short form reaches. */
 		size = record->size;
 		start = seq_index(ring, seq) * ring->packet_size + ring->header_size;
 	} while (!ktape_head_advance(ring, head, start + size + events, time, level));
 
-	if (start != head) {
+	if (switches) {
 		if (!(head & KTAPE_HEAD_CLOSED))
 			describe_end(ring, head, time, lost);
 		ring->descs[start / ring->packet_size].time_begin = time;
+	} else if (padding) {
+		memset(ring->data + (u32)head, 0, padding);
 	}
 	WRITE_ONCE(ring->unsettled, true);
 	record->time = time;
@@ -312,29 +339,72 @@ u64 ktape_ring_written(const struct ktape_ring *ring)
 
 /* The reader's side. Its caller lets in one thread at a time. */
 
-/* Returns the oldest ready packet, or NULL. */
-const struct ktape_packet_desc *ktape_ring_peek(const struct ktape_ring *ring)
+static bool is_sealed(const struct ktape_ring *ring, u64 seq)
 {
-	const u64 seq = READ_ONCE(ring->acquired);
-
 	/* reader:A pairs with seal:A. The count comes before the bytes and descriptors. */
-	return seq == smp_load_acquire(&ring->meta->sealed) ? NULL :
-							      &ring->descs[seq_index(ring, seq)];
+	return seq < smp_load_acquire(&ring->meta->sealed);
 }
 
-/* The same, and makes it the reader's. */
+/* Anyone may ask this. */
+bool ktape_ring_is_readable(const struct ktape_ring *ring)
+{
+	const u64 acquired = READ_ONCE(ring->acquired), released = ktape_ring_released(ring);
+
+	return is_sealed(ring, max(acquired, released));
+}
+
+/* Stops the writers from overwriting the oldest packet, if there is one, and skips to it. */
+static void hold(struct ktape_ring *ring)
+{
+	u64 *word = &ring->meta->released;
+	u64 released;
+
+	do {
+		released = READ_ONCE(*word);
+		if (released & KTAPE_RING_HELD)
+			return;
+		WRITE_ONCE(ring->acquired, released);
+	} while (is_sealed(ring, released) &&
+		 cmpxchg(word, released, released | KTAPE_RING_HELD) != released);
+}
+
+/* Makes the oldest ready packet the reader's, or returns NULL. */
 const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring)
 {
-	const struct ktape_packet_desc *desc = ktape_ring_peek(ring);
+	u64 seq;
 
-	WRITE_ONCE(ring->acquired, ring->acquired + !!desc);
-	return desc;
+	if (ring->overwrites) {
+		hold(ring);
+		if (!(READ_ONCE(ring->meta->released) & KTAPE_RING_HELD))
+			return NULL;
+	}
+	seq = ring->acquired;
+	if (!is_sealed(ring, seq))
+		return NULL;
+	WRITE_ONCE(ring->acquired, seq + 1);
+	return &ring->descs[seq_index(ring, seq)];
+}
+
+/* The reader has owned a packet until now, so no writer is changing the word. */
+static void set_owned(struct ktape_ring *ring, u64 released, u64 acquired)
+{
+	const u64 held = ring->overwrites && released < acquired ? KTAPE_RING_HELD : 0;
+
+	WRITE_ONCE(ring->acquired, acquired);
+	/* release:B pairs with writer:B. Our reads of the packet come before its reuse. */
+	smp_store_release(&ring->meta->released, released | held);
+}
+
+/* Undoes ktape_ring_acquire(). */
+void ktape_ring_put_back(struct ktape_ring *ring)
+{
+	set_owned(ring, ktape_ring_released(ring), ring->acquired - 1);
 }
 
 /* Returns packet @seq if the reader owns it, or NULL. */
 const struct ktape_packet_desc *ktape_ring_owned(const struct ktape_ring *ring, u64 seq)
 {
-	if (seq < ring->meta->released || seq >= ring->acquired)
+	if (seq < ktape_ring_released(ring) || seq >= ring->acquired)
 		return NULL;
 	return &ring->descs[seq_index(ring, seq)];
 }
@@ -344,7 +414,7 @@ const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *rin
 {
 	if (position >= (u64)ring->nr_packets * ring->packet_size)
 		return NULL;
-	return ktape_ring_owned(ring, head_seq(ring, position, ring->meta->released));
+	return ktape_ring_owned(ring, head_seq(ring, position, ktape_ring_released(ring)));
 }
 
 /* Where a packet starts in the buffer. */
@@ -356,12 +426,14 @@ u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet
 /* Frees the oldest packet that the reader owns. */
 void ktape_ring_release(struct ktape_ring *ring)
 {
-	/* release:B pairs with writer:B. Our reads of the packet come before its reuse. */
-	smp_store_release(&ring->meta->released, ring->meta->released + 1);
+	set_owned(ring, ktape_ring_released(ring) + 1, ring->acquired);
 }
 
 /* The reader has gone: the next one gets the packets that it did not release. */
 void ktape_ring_rewind(struct ktape_ring *ring)
 {
-	WRITE_ONCE(ring->acquired, ring->meta->released);
+	const u64 released = ktape_ring_released(ring);
+
+	if (released < ring->acquired)
+		set_owned(ring, released, released);
 }

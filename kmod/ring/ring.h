@@ -18,8 +18,8 @@
 struct ktape_ring;
 
 struct ktape_ring_ops {
-	/* A packet is about to go to the reader: finish its header. Any context. */
-	void (*seal)(struct ktape_ring *ring, const struct ktape_packet_desc *desc, void *packet);
+	/* A packet is about to go to the reader: finish its header, and pad it. Any context. */
+	void (*seal)(struct ktape_ring *ring, struct ktape_packet_desc *desc, void *packet);
 	/* There are new packets for the reader. Any context. */
 	void (*wake)(struct ktape_ring *ring);
 };
@@ -39,6 +39,8 @@ struct ktape_ring {
 	u64 sealed_events;
 	u64 sealed_lost;
 	u64 tag;
+	local_t overwritten;
+	bool overwrites;
 	u32 header_size;
 	u32 nr_packets;
 	struct ktape_ring_meta *meta;
@@ -56,6 +58,8 @@ struct ktape_ring {
  * @size: see @reach; on return, the bytes granted
  * @long_size: the bytes that it takes otherwise
  * @nr_events: how many events it counts as; at most one for each byte
+ * @align_mask: zeros go in front of it until these bits of its position are clear,
+ *              as they must be in the ring's header size
  */
 struct ktape_record {
 	u64 time;
@@ -63,6 +67,7 @@ struct ktape_record {
 	u32 size;
 	u32 long_size;
 	u32 nr_events;
+	u32 align_mask;
 };
 
 size_t ktape_ring_meta_size(u32 nr_packets);
@@ -75,13 +80,20 @@ bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size);
 void ktape_ring_flush(struct ktape_ring *ring, u64 time);
 u64 ktape_ring_written(const struct ktape_ring *ring);
 
-const struct ktape_packet_desc *ktape_ring_peek(const struct ktape_ring *ring);
+bool ktape_ring_is_readable(const struct ktape_ring *ring);
 const struct ktape_packet_desc *ktape_ring_acquire(struct ktape_ring *ring);
+void ktape_ring_put_back(struct ktape_ring *ring);
 const struct ktape_packet_desc *ktape_ring_owned(const struct ktape_ring *ring, u64 seq);
 const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *ring, u64 position);
 u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet_desc *desc);
 void ktape_ring_release(struct ktape_ring *ring);
 void ktape_ring_rewind(struct ktape_ring *ring);
+
+/* How many packets have been given back or overwritten. */
+static inline u64 ktape_ring_released(const struct ktape_ring *ring)
+{
+	return READ_ONCE(ring->meta->released) & ~KTAPE_RING_HELD;
+}
 
 /* Are there losses that no sealed packet reports? */
 static inline bool ktape_ring_owes_losses(const struct ktape_ring *ring)

@@ -92,7 +92,9 @@ extern struct list_head ktape_catalog;
  */
 void ktape_class_add(struct ktape_class *class);
 void ktape_classes_remove(struct ktape_class *const *classes, unsigned int count);
-struct ktape_class *ktape_class_find(const char *group, const char *name, const struct ktape_sink *sink);
+struct ktape_class *ktape_class_find(const char *group, const char *name,
+				     const struct ktape_sink *sink);
+const struct ktape_class *ktape_class_sibling(const struct ktape_class *class);
 bool ktape_class_matches(const struct ktape_class *class, const char *pattern,
 			 const struct ktape_sink *sink);
 

@@ -3,64 +3,92 @@
 #include <linux/interrupt.h>
 #include <trace/events/irq.h>
 
-#include "source/event.h"
+#include "source/builtin.h"
 
 #define MAX_NAME_LENGTH 255
 
 struct handler_entry_event {
 	s32 irq;
-	char name[];
+	char name[MAX_NAME_LENGTH + 1];
 } __packed;
 
-static void probe_handler_entry(void *sink, int irq, struct irqaction *action)
+static const struct ktape_field handler_entry_fields[] = {
+	KTAPE_INTEGER_FIELD("irq", struct handler_entry_event, irq, 0),
+	KTAPE_STRING_FIELD("name", struct handler_entry_event, name, ARRAY, 0),
+};
+
+static noinline void write_long_entry(const struct ktape_hook *hook, int irq, const char *name)
+{
+	struct handler_entry_event event = { .irq = irq };
+
+	strscpy(event.name, name, sizeof(event.name));
+	preempt_disable_notrace();
+	ktape_write(hook, &event, sizeof(event));
+	preempt_enable_notrace();
+}
+
+static void probe_handler_entry(void *hook, int irq, struct irqaction *action)
 {
 	const char *name = action->name ?: "";
 	const size_t length = strnlen(name, MAX_NAME_LENGTH);
+	const u32 size = offsetof(struct handler_entry_event, name) + length + 1;
 	struct handler_entry_event *event;
 	struct ktape_write write;
 
-	if (!ktape_event_begin(&write, sink, NULL, KTAPE_EVENT_IRQ_HANDLER_ENTRY,
-			       sizeof(*event) + length + 1))
+	if (unlikely(size > KTAPE_MIN_EVENT_SIZE)) {
+		write_long_entry(hook, irq, name);
+		return;
+	}
+	if (!ktape_direct_begin(&write, hook, NULL, KTAPE_EVENT_IRQ_HANDLER_ENTRY, size))
 		return;
 	event = write.payload;
 	event->irq = irq;
-	ktape_event_put_string(event->name, name, length);
-	ktape_event_end(&write);
+	memcpy(event->name, name, length);
+	event->name[length] = '\0';
+	ktape_direct_end(&write);
 }
 
-static void probe_handler_exit(void *sink, int irq, struct irqaction *action, int ret)
-{
-	const struct {
-		s32 irq;
-		u8 ret;
-	} __packed event = { irq, ret };
+struct handler_exit_event {
+	s32 irq;
+	u8 ret;
+} __packed;
 
-	ktape_event_emit(sink, KTAPE_EVENT_IRQ_HANDLER_EXIT, event);
-}
-
-static void probe_softirq_entry(void *sink, unsigned int vec)
-{
-	ktape_event_emit(sink, KTAPE_EVENT_SOFTIRQ_ENTRY, (u8)vec);
-}
-
-static void probe_softirq_exit(void *sink, unsigned int vec)
-{
-	ktape_event_emit(sink, KTAPE_EVENT_SOFTIRQ_EXIT, (u8)vec);
-}
-
-static void probe_softirq_raise(void *sink, unsigned int vec)
-{
-	ktape_event_emit(sink, KTAPE_EVENT_SOFTIRQ_RAISE, (u8)vec);
-}
-
-static const struct ktape_event events[] = {
-	{ KTAPE_EVENT_IRQ_HANDLER_ENTRY, KTAPE_PROBE(irq_handler_entry, probe_handler_entry),
-	  "s32 _irq; string _name;" },
-	{ KTAPE_EVENT_IRQ_HANDLER_EXIT, KTAPE_PROBE(irq_handler_exit, probe_handler_exit),
-	  "s32 _irq; u8 _ret;" },
-	{ KTAPE_EVENT_SOFTIRQ_ENTRY, KTAPE_PROBE(softirq_entry, probe_softirq_entry), "u8 _vec;" },
-	{ KTAPE_EVENT_SOFTIRQ_EXIT, KTAPE_PROBE(softirq_exit, probe_softirq_exit), "u8 _vec;" },
-	{ KTAPE_EVENT_SOFTIRQ_RAISE, KTAPE_PROBE(softirq_raise, probe_softirq_raise), "u8 _vec;" },
+static const struct ktape_field handler_exit_fields[] = {
+	KTAPE_INTEGER_FIELD("irq", struct handler_exit_event, irq, 0),
+	KTAPE_INTEGER_FIELD("ret", struct handler_exit_event, ret, 0),
 };
 
-const struct ktape_event_group ktape_irq_events = { "irq", events, ARRAY_SIZE(events) };
+static void probe_handler_exit(void *hook, int irq, struct irqaction *action, int ret)
+{
+	const struct handler_exit_event event = { irq, ret };
+
+	ktape_direct_write(hook, KTAPE_EVENT_IRQ_HANDLER_EXIT, event);
+}
+
+static const struct ktape_field softirq_fields[] = { { .name = "vec", .size = sizeof(u8) } };
+
+static void probe_softirq_entry(void *hook, unsigned int vec)
+{
+	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_ENTRY, (u8)vec);
+}
+
+static void probe_softirq_exit(void *hook, unsigned int vec)
+{
+	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_EXIT, (u8)vec);
+}
+
+static void probe_softirq_raise(void *hook, unsigned int vec)
+{
+	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_RAISE, (u8)vec);
+}
+
+static const struct ktape_builtin events[] = {
+	KTAPE_BUILTIN(IRQ_HANDLER_ENTRY, irq_handler_entry, probe_handler_entry,
+		      handler_entry_fields),
+	KTAPE_BUILTIN(IRQ_HANDLER_EXIT, irq_handler_exit, probe_handler_exit, handler_exit_fields),
+	KTAPE_BUILTIN(SOFTIRQ_ENTRY, softirq_entry, probe_softirq_entry, softirq_fields),
+	KTAPE_BUILTIN(SOFTIRQ_EXIT, softirq_exit, probe_softirq_exit, softirq_fields),
+	KTAPE_BUILTIN(SOFTIRQ_RAISE, softirq_raise, probe_softirq_raise, softirq_fields),
+};
+
+const struct ktape_builtin_group ktape_irq_events = { "irq", events, ARRAY_SIZE(events) };

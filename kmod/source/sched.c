@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Scheduler events, with the field names that Trace Compass looks for. */
 #include <linux/binfmts.h>
-#include <linux/limits.h>
 #include <linux/mm.h>
 #include <trace/events/sched.h>
 
 #include "compat.h"
-#include "source/event.h"
+#include "source/builtin.h"
 
 #define COMM_SIZE 16
 
@@ -14,7 +13,15 @@
 #define STATE_DEAD 64
 #define STATE_PREEMPTED 2048
 
-#define TASK_FIELDS(prefix) "text8 _" prefix "comm[16]; s32 _" prefix "tid; s16 _" prefix "prio;"
+#define INTEGER(name, record, member) KTAPE_INTEGER_FIELD(name, struct record, member, 0)
+#define TASK_ID(name, record, member) \
+	KTAPE_INTEGER_FIELD(name, struct record, member, KTAPE_FIELD_IS_TASK_ID)
+#define COMM(name, record, member) \
+	KTAPE_STRING_FIELD(name, struct record, member, ARRAY, KTAPE_FIELD_IS_PADDED)
+
+#define TASK_FIELDS(prefix, record, member)                                                  \
+	COMM(prefix "comm", record, member.comm), TASK_ID(prefix "tid", record, member.tid), \
+		INTEGER(prefix "prio", record, member.prio)
 
 struct task_fields {
 	char comm[COMM_SIZE];
@@ -45,66 +52,71 @@ static __always_inline u16 switch_state(bool preempt, unsigned int state)
 	return state & TASK_DEAD ? STATE_DEAD : TASK_UNINTERRUPTIBLE;
 }
 
-#define SWITCH_FIELDS TASK_FIELDS("prev_") " u16 _prev_state; " TASK_FIELDS("next_")
-
 struct switch_event {
 	struct task_fields prev;
 	u16 prev_state;
 	struct task_fields next;
 } __packed;
 
-static void probe_switch(void *sink, bool preempt, struct task_struct *prev,
+static const struct ktape_field switch_fields[] = {
+	TASK_FIELDS("prev_", switch_event, prev),
+	INTEGER("prev_state", switch_event, prev_state),
+	TASK_FIELDS("next_", switch_event, next),
+};
+
+static void probe_switch(void *hook, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	const u16 state = switch_state(preempt, prev_state);
 	struct switch_event *event;
 	struct ktape_write write;
 
-	if (!ktape_event_begin(&write, sink, next, KTAPE_EVENT_SCHED_SWITCH, sizeof(*event)))
+	if (!ktape_direct_begin(&write, hook, next, KTAPE_EVENT_SCHED_SWITCH, sizeof(*event)))
 		return;
 	event = write.payload;
 	put_task(&event->prev, prev);
 	event->prev_state = state;
 	put_task(&event->next, next);
-	ktape_event_end(&write);
+	ktape_direct_end(&write);
 }
-
-#define WAKE_FIELDS TASK_FIELDS("") " u16 _target_cpu;"
 
 struct wake_event {
 	struct task_fields task;
 	u16 target_cpu;
 } __packed;
 
-static __always_inline void write_wake(void *sink, u32 id, const struct task_struct *task)
+static const struct ktape_field wake_fields[] = {
+	TASK_FIELDS("", wake_event, task),
+	INTEGER("target_cpu", wake_event, target_cpu),
+};
+
+static __always_inline void write_wake(void *hook, u32 id, const struct task_struct *task)
 {
 	struct wake_event *event;
 	struct ktape_write write;
 
-	if (!ktape_event_begin(&write, sink, task, id, sizeof(*event)))
+	if (!ktape_direct_begin(&write, hook, task, id, sizeof(*event)))
 		return;
 	event = write.payload;
 	put_task(&event->task, task);
 	event->target_cpu = task_cpu(task);
-	ktape_event_end(&write);
+	ktape_direct_end(&write);
 }
 
-static void probe_waking(void *sink, struct task_struct *task)
+static void probe_waking(void *hook, struct task_struct *task)
 {
-	write_wake(sink, KTAPE_EVENT_SCHED_WAKING, task);
+	write_wake(hook, KTAPE_EVENT_SCHED_WAKING, task);
 }
 
-static void probe_wakeup(void *sink, struct task_struct *task)
+static void probe_wakeup(void *hook, struct task_struct *task)
 {
-	write_wake(sink, KTAPE_EVENT_SCHED_WAKEUP, task);
+	write_wake(hook, KTAPE_EVENT_SCHED_WAKEUP, task);
 }
 
-static void probe_wakeup_new(void *sink, struct task_struct *task)
+static void probe_wakeup_new(void *hook, struct task_struct *task)
 {
-	write_wake(sink, KTAPE_EVENT_SCHED_WAKEUP_NEW, task);
+	write_wake(hook, KTAPE_EVENT_SCHED_WAKEUP_NEW, task);
 }
-
-#define MIGRATE_FIELDS TASK_FIELDS("") " u16 _orig_cpu; u16 _dest_cpu;"
 
 struct migrate_event {
 	struct task_fields task;
@@ -112,28 +124,44 @@ struct migrate_event {
 	u16 dest_cpu;
 } __packed;
 
-static void probe_migrate(void *sink, struct task_struct *task, int dest_cpu)
+static const struct ktape_field migrate_fields[] = {
+	TASK_FIELDS("", migrate_event, task),
+	INTEGER("orig_cpu", migrate_event, orig_cpu),
+	INTEGER("dest_cpu", migrate_event, dest_cpu),
+};
+
+static void probe_migrate(void *hook, struct task_struct *task, int dest_cpu)
 {
 	struct migrate_event *event;
 	struct ktape_write write;
 
-	if (!ktape_event_begin(&write, sink, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(*event)))
+	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(*event)))
 		return;
 	event = write.payload;
 	put_task(&event->task, task);
 	event->orig_cpu = task_cpu(task);
 	event->dest_cpu = dest_cpu;
-	ktape_event_end(&write);
+	ktape_direct_end(&write);
 }
-
-#define KIN_FIELDS(prefix) "text8 _" prefix "comm[16]; s32 _" prefix "tid; s32 _" prefix "pid;"
-#define FORK_FIELDS KIN_FIELDS("parent_") " " KIN_FIELDS("child_")
 
 struct kin_fields {
 	char comm[COMM_SIZE];
 	s32 tid;
 	s32 pid;
 } __packed;
+
+struct fork_event {
+	struct kin_fields parent, child;
+} __packed;
+
+static const struct ktape_field fork_fields[] = {
+	COMM("parent_comm", fork_event, parent.comm),
+	TASK_ID("parent_tid", fork_event, parent.tid),
+	TASK_ID("parent_pid", fork_event, parent.pid),
+	COMM("child_comm", fork_event, child.comm),
+	TASK_ID("child_tid", fork_event, child.tid),
+	TASK_ID("child_pid", fork_event, child.pid),
+};
 
 static void put_kin(struct kin_fields *to, const struct task_struct *task)
 {
@@ -142,81 +170,109 @@ static void put_kin(struct kin_fields *to, const struct task_struct *task)
 	to->pid = task->tgid;
 }
 
-static void probe_fork(void *sink, struct task_struct *parent, struct task_struct *child)
+static void probe_fork(void *hook, struct task_struct *parent, struct task_struct *child)
 {
 	struct ktape_write write;
-	struct kin_fields *event;
+	struct fork_event *event;
 
-	if (!ktape_event_begin(&write, sink, NULL, KTAPE_EVENT_SCHED_PROCESS_FORK,
-			       2 * sizeof(*event)))
+	if (!ktape_direct_begin(&write, hook, NULL, KTAPE_EVENT_SCHED_PROCESS_FORK, sizeof(*event)))
 		return;
 	event = write.payload;
-	put_kin(&event[0], parent);
-	put_kin(&event[1], child);
-	ktape_event_end(&write);
+	put_kin(&event->parent, parent);
+	put_kin(&event->child, child);
+	ktape_direct_end(&write);
 }
 
-#define EXEC_FIELDS "s32 _tid; s32 _old_tid; string _filename;"
-
-struct exec_event {
+/* This one has no bound on its size, and so takes the general writer. */
+struct exec_record {
 	s32 tid;
 	s32 old_tid;
-	char filename[];
-} __packed;
-
-static void probe_exec(void *sink, struct task_struct *task, pid_t old_tid,
-		       struct linux_binprm *bprm)
-{
-	const size_t length = strnlen(bprm->filename, PATH_MAX);
-	struct exec_event *event;
-	struct ktape_write write;
-
-	if (!ktape_event_begin(&write, sink, NULL, KTAPE_EVENT_SCHED_PROCESS_EXEC,
-			       sizeof(*event) + length + 1))
-		return;
-	event = write.payload;
-	event->tid = task->pid;
-	event->old_tid = old_tid;
-	ktape_event_put_string(event->filename, bprm->filename, length);
-	ktape_event_end(&write);
-}
-
-static void write_task(void *sink, u32 id, const struct task_struct *task)
-{
-	struct ktape_write write;
-
-	if (!ktape_event_begin(&write, sink, task, id, sizeof(struct task_fields)))
-		return;
-	put_task(write.payload, task);
-	ktape_event_end(&write);
-}
-
-static void probe_exit(void *sink, KTAPE_SCHED_EXIT_ARGS(task))
-{
-	write_task(sink, KTAPE_EVENT_SCHED_PROCESS_EXIT, task);
-}
-
-static void probe_free(void *sink, struct task_struct *task)
-{
-	write_task(sink, KTAPE_EVENT_SCHED_PROCESS_FREE, task);
-}
-
-static const struct ktape_event events[] = {
-	{ KTAPE_EVENT_SCHED_SWITCH, KTAPE_PROBE(sched_switch, probe_switch), SWITCH_FIELDS },
-	{ KTAPE_EVENT_SCHED_WAKING, KTAPE_PROBE(sched_waking, probe_waking), WAKE_FIELDS },
-	{ KTAPE_EVENT_SCHED_WAKEUP, KTAPE_PROBE(sched_wakeup, probe_wakeup), WAKE_FIELDS },
-	{ KTAPE_EVENT_SCHED_WAKEUP_NEW, KTAPE_PROBE(sched_wakeup_new, probe_wakeup_new),
-	  WAKE_FIELDS },
-	{ KTAPE_EVENT_SCHED_MIGRATE_TASK, KTAPE_PROBE(sched_migrate_task, probe_migrate),
-	  MIGRATE_FIELDS },
-	{ KTAPE_EVENT_SCHED_PROCESS_FORK, KTAPE_PROBE(sched_process_fork, probe_fork),
-	  FORK_FIELDS },
-	{ KTAPE_EVENT_SCHED_PROCESS_EXEC, KTAPE_PROBE(sched_process_exec, probe_exec),
-	  EXEC_FIELDS },
-	{ KTAPE_EVENT_SCHED_PROCESS_EXIT, KTAPE_PROBE(sched_process_exit, probe_exit),
-	  TASK_FIELDS("") },
-	{ KTAPE_EVENT_SCHED_PROCESS_FREE, KTAPE_PROBE(sched_process_free, probe_free),
-	  TASK_FIELDS("") },
+	const char *filename;
 };
 
-const struct ktape_event_group ktape_sched_events = { "sched", events, ARRAY_SIZE(events) };
+static const struct ktape_field exec_fields[] = {
+	TASK_ID("tid", exec_record, tid),
+	TASK_ID("old_tid", exec_record, old_tid),
+	KTAPE_STRING_FIELD("filename", struct exec_record, filename, POINTER, 0),
+};
+
+static void probe_exec(void *hook, struct task_struct *task, pid_t old_tid,
+		       struct linux_binprm *bprm)
+{
+	const struct exec_record record = { task->pid, old_tid, bprm->filename };
+
+	preempt_disable_notrace();
+	ktape_write(hook, &record, sizeof(record));
+	preempt_enable_notrace();
+}
+
+struct task_event {
+	struct task_fields task;
+} __packed;
+
+static const struct ktape_field task_event_fields[] = { TASK_FIELDS("", task_event, task) };
+
+static void write_task(void *hook, u32 id, const struct task_struct *task)
+{
+	struct ktape_write write;
+
+	if (!ktape_direct_begin(&write, hook, task, id, sizeof(struct task_fields)))
+		return;
+	put_task(write.payload, task);
+	ktape_direct_end(&write);
+}
+
+static void probe_exit(void *hook, KTAPE_SCHED_EXIT_ARGS(task))
+{
+	write_task(hook, KTAPE_EVENT_SCHED_PROCESS_EXIT, task);
+}
+
+static void probe_free(void *hook, struct task_struct *task)
+{
+	write_task(hook, KTAPE_EVENT_SCHED_PROCESS_FREE, task);
+}
+
+struct setprio_event {
+	char comm[COMM_SIZE];
+	s32 tid;
+	s16 oldprio;
+	s16 newprio;
+} __packed;
+
+static const struct ktape_field setprio_fields[] = {
+	COMM("comm", setprio_event, comm),
+	TASK_ID("tid", setprio_event, tid),
+	INTEGER("oldprio", setprio_event, oldprio),
+	INTEGER("newprio", setprio_event, newprio),
+};
+
+/* Trace Compass fails on an event of this name that has no tid. */
+static void probe_setprio(void *hook, struct task_struct *task, struct task_struct *donor)
+{
+	struct setprio_event *event;
+	struct ktape_write write;
+
+	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_PI_SETPRIO, sizeof(*event)))
+		return;
+	event = write.payload;
+	put_comm(event->comm, task);
+	event->tid = task->pid;
+	event->oldprio = task->prio;
+	event->newprio = donor ? min(task->normal_prio, donor->prio) : task->normal_prio;
+	ktape_direct_end(&write);
+}
+
+static const struct ktape_builtin events[] = {
+	KTAPE_BUILTIN(SCHED_SWITCH, sched_switch, probe_switch, switch_fields),
+	KTAPE_BUILTIN(SCHED_WAKING, sched_waking, probe_waking, wake_fields),
+	KTAPE_BUILTIN(SCHED_WAKEUP, sched_wakeup, probe_wakeup, wake_fields),
+	KTAPE_BUILTIN(SCHED_WAKEUP_NEW, sched_wakeup_new, probe_wakeup_new, wake_fields),
+	KTAPE_BUILTIN(SCHED_MIGRATE_TASK, sched_migrate_task, probe_migrate, migrate_fields),
+	KTAPE_BUILTIN(SCHED_PROCESS_FORK, sched_process_fork, probe_fork, fork_fields),
+	KTAPE_BUILTIN(SCHED_PROCESS_EXEC, sched_process_exec, probe_exec, exec_fields),
+	KTAPE_BUILTIN(SCHED_PROCESS_EXIT, sched_process_exit, probe_exit, task_event_fields),
+	KTAPE_BUILTIN(SCHED_PROCESS_FREE, sched_process_free, probe_free, task_event_fields),
+	KTAPE_BUILTIN(SCHED_PI_SETPRIO, sched_pi_setprio, probe_setprio, setprio_fields),
+};
+
+const struct ktape_builtin_group ktape_sched_events = { "sched", events, ARRAY_SIZE(events) };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Follows a process tree through fork and exec. */
+/* Whose events count: a process tree, followed through fork and exec, and a cgroup. */
+#include <linux/cgroup.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
@@ -71,4 +72,37 @@ void ktape_scope_put(struct ktape_scope *scope)
 		ktape_probes_detach(&fork_probe, 1, scope);
 		vfree(scope);
 	}
+}
+
+/* The cgroup is @path in the caller's cgroup namespace or, if that is NULL, the directory @fd. */
+int ktape_audience_set_cgroup(struct ktape_audience *audience, int fd, const char *path)
+{
+#ifdef CONFIG_CGROUPS
+	struct cgroup *cgroup = path ? cgroup_get_from_path(path) : cgroup_get_from_fd(fd);
+
+	if (IS_ERR(cgroup))
+		return PTR_ERR(cgroup);
+	audience->cgroup = cgroup;
+	return 0;
+#else
+	return -EOPNOTSUPP;
+#endif
+}
+
+void ktape_audience_clear(struct ktape_audience *audience)
+{
+#ifdef CONFIG_CGROUPS
+	if (audience->cgroup)
+		cgroup_put(audience->cgroup);
+#endif
+	*audience = (struct ktape_audience){};
+}
+
+/* Any context, with preemption off. */
+bool ktape_audience_has(const struct ktape_audience *audience, const struct task_struct *task)
+{
+	if (audience->scope && !ktape_scope_has(audience->scope, task))
+		return false;
+	return !audience->cgroup ||
+	       task_under_cgroup_hierarchy((struct task_struct *)task, audience->cgroup);
 }

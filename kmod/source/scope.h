@@ -7,6 +7,8 @@
 #include <linux/sched.h>
 #include <linux/threads.h>
 
+struct cgroup;
+
 /* A process and its descendants, as a bit for each process id: no lock and no allocation. */
 struct ktape_scope {
 	refcount_t refs;
@@ -26,5 +28,15 @@ static inline bool ktape_scope_has(const struct ktape_scope *scope, const struct
 {
 	return test_bit(task->tgid, scope->processes);
 }
+
+/* The tasks whose events a session records: those that pass both tests. */
+struct ktape_audience {
+	const struct ktape_scope *scope; /* or NULL */
+	struct cgroup *cgroup; /* or NULL */
+};
+
+int ktape_audience_set_cgroup(struct ktape_audience *audience, int fd, const char *path);
+void ktape_audience_clear(struct ktape_audience *audience);
+bool ktape_audience_has(const struct ktape_audience *audience, const struct task_struct *task);
 
 #endif /* KTAPE_SCOPE_H */

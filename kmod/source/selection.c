@@ -1,284 +1,309 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Matches users' patterns against the events, declares the chosen ones in the
- * metadata, and keeps attached exactly the probes that a running channel needs.
+ * A channel keeps the patterns that it was given, as rules, so that a class which
+ * appears later is treated as if it had been there all along.
  */
-#include <linux/glob.h>
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/slab.h>
 
-#include "format/tsdl.h"
-#include "source/selection.h"
-#include "source/syscall.h"
+#include "source/hook.h"
+#include "source/tracepoint.h"
 
-#define SYSCALL_GROUP "syscalls"
+#define MAX_RULES 8192
 
-/* An item is what can be switched: an event, by its id, or one edge of a system call slot. */
-#define NR_ITEMS (KTAPE_NR_EVENTS + KTAPE_SYSCALL_EDGES * KTAPE_SYSCALL_SLOTS)
-/* Likewise, a probe for each event and then one for each edge. */
-#define NR_PROBES (KTAPE_NR_EVENTS + KTAPE_SYSCALL_EDGES)
-
-struct ktape_selection {
-	struct ktape_syscall_sink syscalls;
-	struct ktape_textbuf *metadata;
-	u32 channel;
-	bool running;
-	DECLARE_BITMAP(enabled, NR_ITEMS);
-	DECLARE_BITMAP(declared, NR_ITEMS);
-	DECLARE_BITMAP(attached, NR_PROBES);
+struct rule {
+	struct list_head link;
+	struct ktape_filter *filter;
+	bool enables;
+	bool has_matched;
+	char pattern[];
 };
 
-struct item {
-	const char *group;
-	const char *name;
-	const struct ktape_event *event; /* NULL for a system call */
-	enum ktape_syscall_edge edge;
-	unsigned int slot;
-};
+static LIST_HEAD(selections);
 
-static const struct ktape_event_group *const groups[] = { &ktape_sched_events, &ktape_irq_events };
-static const char *const edge_prefixes[] = { "sys_enter_", "sys_exit_" };
-
-static unsigned int syscall_item(enum ktape_syscall_edge edge, unsigned int slot)
+static int apply(struct rule *rule, struct ktape_class *class, struct ktape_selection *selection)
 {
-	return KTAPE_NR_EVENTS + edge * KTAPE_SYSCALL_SLOTS + slot;
+	struct ktape_hook *hook;
+
+	rule->has_matched = true;
+	if (rule->enables)
+		return ktape_hook_enable(class, selection, rule->filter);
+	hook = ktape_hook_find(class, selection);
+	if (hook)
+		ktape_hook_disable(hook);
+	return 0;
 }
 
-/* Returns false if item @index stands for nothing. */
-static bool get_item(unsigned int index, struct item *item)
+static void apply_latest_rule(struct ktape_class *class, struct ktape_selection *selection)
 {
-	unsigned int group, i;
+	struct rule *rule, *latest = NULL;
+	int err;
 
-	if (index >= KTAPE_NR_EVENTS) {
-		index -= KTAPE_NR_EVENTS;
-		*item = (struct item){ .group = SYSCALL_GROUP };
-		item->edge = index / KTAPE_SYSCALL_SLOTS;
-		item->slot = index % KTAPE_SYSCALL_SLOTS;
-		item->name = ktape_syscall_name(item->slot);
-		return item->name;
-	}
-	for (group = 0; group < ARRAY_SIZE(groups); group++) {
-		for (i = 0; i < groups[group]->nr_events; i++) {
-			const struct ktape_event *event = &groups[group]->events[i];
-
-			if (event->id == index) {
-				*item = (struct item){ .group = groups[group]->name,
-						       .name = event->probe.tracepoint,
-						       .event = event };
-				return true;
-			}
+	list_for_each_entry(rule, &selection->rules, link) {
+		if (ktape_class_matches(class, rule->pattern, &selection->sink)) {
+			rule->has_matched = true;
+			latest = rule;
 		}
 	}
-	return false;
+	err = latest ? apply(latest, class, selection) : 0;
+	if (err)
+		pr_warn_ratelimited("cannot record %s:%s: error %d\n", class->group, class->name,
+				    err);
+}
+
+void ktape_class_add(struct ktape_class *class)
+{
+	struct ktape_selection *selection;
+
+	lockdep_assert_held(&ktape_catalog_lock);
+	INIT_LIST_HEAD(&class->hooks);
+	list_add_tail(&class->link, &ktape_catalog);
+	list_for_each_entry(selection, &selections, link)
+		apply_latest_rule(class, selection);
+}
+
+void ktape_classes_remove(struct ktape_class *const *classes, unsigned int count)
+{
+	struct ktape_hook *hook, *next;
+	LIST_HEAD(dead);
+	unsigned int i;
+
+	lockdep_assert_held(&ktape_catalog_lock);
+	for (i = 0; i < count; i++) {
+		list_for_each_entry_safe(hook, next, &classes[i]->hooks, link)
+			ktape_hook_unlink(hook, &dead);
+		list_del(&classes[i]->link);
+	}
+	if (!list_empty(&dead))
+		ktape_hooks_free(&dead);
+}
+
+static void free_rules(struct list_head *rules)
+{
+	struct rule *rule, *next;
+
+	list_for_each_entry_safe(rule, next, rules, link) {
+		ktape_filter_free(rule->filter);
+		kfree(rule);
+	}
 }
 
 /*
- * A system call answers to the kernel's names, such as sys_enter_read, and to
- * its own. A bare glob skips the latter, or "sched_*" would bring sched_yield.
+ * Drops the rules that @newest has overridden everywhere. Only a disabled hook can
+ * still be bound to one of their filters, and it is bound anew before it runs again.
  */
-static bool matches(const char *pattern, const struct item *item)
+static void drop_rules_before(struct ktape_selection *selection, const struct rule *newest)
 {
-	const char *colon = strchr(pattern, ':');
-	char text[KTAPE_PATTERN_SIZE];
+	const bool covers_all = !strcmp(newest->pattern, "*");
+	bool has_filters = false;
+	struct rule *rule, *next;
+	LIST_HEAD(dropped);
 
-	if (colon) {
-		strscpy(text, pattern, min_t(size_t, colon - pattern + 1, sizeof(text)));
-		if (!glob_match(text, item->group))
-			return false;
-		pattern = colon + 1;
-	} else if (!strcmp(pattern, item->group)) {
-		return true;
-	}
-
-	if (item->event)
-		return glob_match(pattern, item->name);
-	if (colon ? glob_match(pattern, item->name) : !strcmp(pattern, item->name))
-		return true;
-	/* "syscalls:*exit*" asks for calls by their own names, not for every exit. */
-	if (colon && !str_has_prefix(pattern, "sys_"))
-		return false;
-	snprintf(text, sizeof(text), "%s%s", edge_prefixes[item->edge], item->name);
-	return glob_match(pattern, text);
-}
-
-bool ktape_pattern_matches_any(const char *pattern)
-{
-	struct item item;
-	unsigned int i;
-
-	for (i = 0; i < NR_ITEMS; i++) {
-		if (get_item(i, &item) && matches(pattern, &item))
-			return true;
-	}
-	return false;
-}
-
-/* Most names have a slot in both rows, and are listed for the first. */
-static bool repeats_a_name(const struct item *item)
-{
-	unsigned int slot;
-
-	if (item->event || item->slot < KTAPE_SYSCALL_ROW)
-		return false;
-	for (slot = 0; slot < KTAPE_SYSCALL_ROW; slot++) {
-		const char *name = ktape_syscall_name(slot);
-
-		if (name && !strcmp(name, item->name))
-			return true;
-	}
-	return false;
-}
-
-/* One "group:name" on each line, for every event. */
-int ktape_event_list(struct ktape_textbuf *text)
-{
-	struct item item;
-	unsigned int i;
-
-	for (i = 0; i < syscall_item(KTAPE_SYSCALL_EXIT, 0); i++) {
-		if (get_item(i, &item) && !repeats_a_name(&item) &&
-		    ktape_text_add(text, "%s:%s\n", item.group, item.name))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static bool has_every_syscall(const struct ktape_selection *selection)
-{
-	struct item item;
-	unsigned int i;
-
-	for (i = KTAPE_NR_EVENTS; i < NR_ITEMS; i++) {
-		if (get_item(i, &item) && !test_bit(i, selection->enabled))
-			return false;
-	}
-	return true;
-}
-
-/* One pattern on each line; together they select what is enabled. */
-int ktape_selection_list(const struct ktape_selection *selection, struct ktape_textbuf *text)
-{
-	const bool every_syscall = has_every_syscall(selection);
-	struct item item;
-	unsigned int i;
-
-	for_each_set_bit(i, selection->enabled, every_syscall ? KTAPE_NR_EVENTS : NR_ITEMS) {
-		const char *prefix = "";
-
-		if (!get_item(i, &item) || repeats_a_name(&item))
+	list_for_each_entry_safe(rule, next, &selection->rules, link) {
+		if (rule == newest || (!covers_all && strcmp(rule->pattern, newest->pattern)))
 			continue;
-		if (!item.event) {
-			if (!test_bit(syscall_item(!item.edge, item.slot), selection->enabled))
-				prefix = edge_prefixes[item.edge];
-			else if (item.edge == KTAPE_SYSCALL_EXIT)
-				continue;
-		}
-		if (ktape_text_add(text, "%s:%s%s\n", item.group, prefix, item.name))
-			return -ENOMEM;
+		list_move(&rule->link, &dropped);
+		selection->nr_rules--;
+		has_filters |= !!rule->filter;
 	}
-	return every_syscall ? ktape_text_add(text, SYSCALL_GROUP ":*\n") : 0;
+	if (has_filters)
+		ktape_probes_wait();
+	free_rules(&dropped);
 }
 
-/* Returns probe @index, and says whether any enabled item needs it. */
-static const struct ktape_probe *get_probe(const struct ktape_selection *selection,
-					   unsigned int index, bool *needed)
+static int add_rule(struct ktape_selection *selection, struct rule *rule)
 {
-	unsigned int first, end;
-	struct item item;
+	struct ktape_class *class;
+	int err = 0;
 
-	if (index < KTAPE_NR_EVENTS) {
-		*needed = test_bit(index, selection->enabled);
-		return get_item(index, &item) ? &item.event->probe : NULL;
+	list_add_tail(&rule->link, &selection->rules);
+	selection->nr_rules++;
+	ktape_for_each_class(class) {
+		if (ktape_class_matches(class, rule->pattern, &selection->sink))
+			err = apply(rule, class, selection) ?: err;
+		cond_resched();
 	}
-	index -= KTAPE_NR_EVENTS;
-	first = syscall_item(index, 0);
-	end = first + KTAPE_SYSCALL_SLOTS;
-	*needed = find_next_bit(selection->enabled, end, first) < end;
-	return &ktape_syscall_probes[index];
+	if (!err)
+		drop_rules_before(selection, rule);
+	return err;
 }
 
-static int update_probes(struct ktape_selection *selection)
+/* Does the pattern match anything, or may it wait for something to match? */
+bool ktape_selection_would_take(const struct ktape_selection *selection,
+				const struct ktape_switch *request)
 {
-	unsigned int i;
+	const struct rule *rule;
+	bool is_known = false;
 
-	/* One pointer serves both kinds of probe. */
-	BUILD_BUG_ON(offsetof(struct ktape_syscall_sink, sink));
+	if (request->may_be_pending || str_has_prefix(request->pattern, KTAPE_USER_GROUP ":"))
+		return request->pattern[0];
 
-	for (i = 0; i < NR_PROBES; i++) {
-		bool needed;
-		const struct ktape_probe *probe = get_probe(selection, i, &needed);
-
-		needed &= selection->running;
-		if (needed == test_bit(i, selection->attached))
-			continue;
-		if (needed) {
-			const int err = ktape_probe_attach(probe, &selection->syscalls);
-
-			if (err)
-				return err;
-		} else {
-			ktape_probe_detach(probe, &selection->syscalls);
-		}
-		__assign_bit(i, selection->attached, needed);
-	}
-	return 0;
+	/* What is pending can be taken back. */
+	mutex_lock(&ktape_catalog_lock);
+	list_for_each_entry(rule, &selection->rules, link)
+		is_known |= !request->enables && !strcmp(rule->pattern, request->pattern);
+	mutex_unlock(&ktape_catalog_lock);
+	return is_known || ktape_catalog_matches(request->pattern, &selection->sink);
 }
 
-static int declare(struct ktape_selection *selection, const struct item *item)
+int ktape_selection_switch(struct ktape_selection *selection, const struct ktape_switch *request)
 {
-	if (!item->event)
-		return ktape_syscall_declare(selection->metadata, selection->channel, item->slot,
-					     item->edge);
-	return ktape_tsdl_add_event(selection->metadata, selection->channel, item->event->id, "",
-				    item->name, item->event->fields);
-}
-
-/* An event is in the metadata before any probe can write it. */
-int ktape_selection_switch(struct ktape_selection *selection, const char *pattern, bool enable)
-{
+	const size_t size = strlen(request->pattern) + 1;
+	struct rule *rule = NULL;
 	int err = -ENOENT;
-	struct item item;
-	unsigned int i;
 
-	for (i = 0; i < NR_ITEMS; i++) {
-		if (!get_item(i, &item) || !matches(pattern, &item))
-			continue;
-		err = enable && !test_bit(i, selection->declared) ? declare(selection, &item) : 0;
-		if (err)
-			break;
-		if (enable)
-			__set_bit(i, selection->declared);
-		__assign_bit(i, selection->enabled, enable);
-		if (!item.event)
-			ktape_syscall_switch(&selection->syscalls, item.slot, item.edge, enable);
-	}
-	return update_probes(selection) ?: err;
+	if (!ktape_selection_would_take(selection, request))
+		goto err_free;
+	err = -ENOSPC;
+	if (selection->nr_rules >= MAX_RULES && strcmp(request->pattern, "*"))
+		goto err_free;
+	err = -ENOMEM;
+	rule = kzalloc(struct_size(rule, pattern, size), GFP_KERNEL);
+	if (!rule)
+		goto err_free;
+	rule->filter = request->filter;
+	rule->enables = request->enables;
+	memcpy(rule->pattern, request->pattern, size);
+
+	mutex_lock(&ktape_catalog_lock);
+	err = add_rule(selection, rule);
+	mutex_unlock(&ktape_catalog_lock);
+	return err;
+
+err_free:
+	ktape_filter_free(request->filter);
+	return err;
 }
 
 /* Stopping cannot fail. The caller then waits with ktape_probes_wait(). */
 int ktape_selection_run(struct ktape_selection *selection, bool run)
 {
-	selection->running = run;
-	return update_probes(selection);
+	struct ktape_class *class;
+	int err = 0;
+
+	mutex_lock(&ktape_catalog_lock);
+	selection->is_running = run;
+	ktape_for_each_class(class) {
+		struct ktape_hook *hook = ktape_hook_find(class, selection);
+
+		err = hook ? ktape_hook_run(hook, run) : 0;
+		if (err)
+			break;
+		cond_resched();
+	}
+	mutex_unlock(&ktape_catalog_lock);
+	return err;
 }
 
-struct ktape_selection *ktape_selection_create(const struct ktape_channel *channel,
-					       const struct ktape_scope *scope,
-					       struct ktape_textbuf *metadata)
+static bool is_enabled(const struct ktape_class *class, const struct ktape_selection *selection)
 {
-	struct ktape_selection *selection = kzalloc(sizeof(*selection), GFP_KERNEL);
+	const struct ktape_hook *hook = class ? ktape_hook_find(class, selection) : NULL;
 
-	if (!selection || ktape_tsdl_add_stream(metadata, channel->id)) {
-		kfree(selection);
-		return NULL;
+	return hook && hook->is_enabled;
+}
+
+static bool is_syscall(const struct ktape_class *class)
+{
+	return !strcmp(class->group, KTAPE_SYSCALL_GROUP);
+}
+
+static int list_classes(const struct ktape_selection *selection, struct ktape_textbuf *text)
+{
+	const struct ktape_class *class, *sibling = NULL;
+	bool has_every_syscall = true;
+
+	ktape_for_each_class(class)
+		has_every_syscall &= !is_syscall(class) || is_enabled(class, selection);
+
+	ktape_for_each_class(class) {
+		if (class == sibling || class->is_unlisted || !is_enabled(class, selection) ||
+		    (has_every_syscall && is_syscall(class)))
+			continue;
+		sibling = ktape_class_sibling(class);
+		if (ktape_text_add(text, "%s:%s\n", class->group,
+				   is_enabled(sibling, selection) ? class->family : class->name))
+			return -ENOMEM;
 	}
-	selection->syscalls.sink.streams = channel->streams;
-	selection->syscalls.sink.scope = scope;
+	return has_every_syscall ? ktape_text_add(text, KTAPE_SYSCALL_GROUP ":*\n") : 0;
+}
+
+/* As CHANNEL_EVENTS gives it. */
+int ktape_selection_list(const struct ktape_selection *selection, struct ktape_textbuf *text)
+{
+	const struct rule *rule;
+	int err;
+
+	mutex_lock(&ktape_catalog_lock);
+	err = list_classes(selection, text);
+	list_for_each_entry(rule, &selection->rules, link) {
+		if (rule->enables && !rule->has_matched)
+			err = err ?: ktape_text_add(text, "+%s\n", rule->pattern);
+	}
+	mutex_unlock(&ktape_catalog_lock);
+	return err;
+}
+
+/* All the arguments outlive the selection. */
+struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
+					       const struct ktape_audience *audience,
+					       atomic64_t *sequence,
+					       struct ktape_metadata *metadata)
+{
+	const struct ktape_channel_attr *attr = &channel->attr;
+	struct ktape_selection *selection;
+	struct ktape_contexts *contexts;
+
+	contexts = ktape_contexts_create(attr->contexts, channel->domain->cpus, sequence);
+	if (IS_ERR(contexts))
+		return ERR_CAST(contexts);
+	selection = kzalloc(sizeof(*selection), GFP_KERNEL);
+	if (!selection ||
+	    ktape_tsdl_add_stream(metadata, channel, ktape_contexts_fields(contexts))) {
+		kfree(selection);
+		ktape_contexts_free(contexts);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	selection->sink = (struct ktape_sink){
+		.streams = channel->streams,
+		.channel = channel,
+		.audience = audience,
+		.contexts = contexts,
+		.max_event_size = attr->max_event_size,
+		.is_aligned = attr->layout == KTAPE_LAYOUT_ALIGNED,
+		.is_plain = attr->layout == KTAPE_LAYOUT_PACKED && !attr->contexts,
+	};
 	selection->metadata = metadata;
-	selection->channel = channel->id;
+	selection->next_id = KTAPE_FIRST_FREE_ID;
+	INIT_LIST_HEAD(&selection->functions);
+	INIT_LIST_HEAD(&selection->rules);
+	mutex_lock(&ktape_catalog_lock);
+	list_add_tail(&selection->link, &selections);
+	mutex_unlock(&ktape_catalog_lock);
 	return selection;
 }
 
+/* It is stopped, and has no functions left. */
 void ktape_selection_free(struct ktape_selection *selection)
 {
+	struct ktape_class *class;
+	LIST_HEAD(dead);
+
+	mutex_lock(&ktape_catalog_lock);
+	list_del(&selection->link);
+	ktape_for_each_class(class) {
+		struct ktape_hook *hook = ktape_hook_find(class, selection);
+
+		if (hook)
+			ktape_hook_unlink(hook, &dead);
+	}
+	mutex_unlock(&ktape_catalog_lock);
+
+	if (!list_empty(&dead))
+		ktape_hooks_free(&dead);
+	free_rules(&selection->rules);
+	ktape_contexts_free(selection->sink.contexts);
+	kvfree(selection->sink.syscalls);
 	kfree(selection);
 }

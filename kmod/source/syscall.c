@@ -1,88 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * System call events. The names come from the headers of the kernel that the
- * module is built for.
- *
- * A slot has three CTF ids: the entry, an exit whose result fits in 32 bits,
- * and an exit of the same name whose result does not.
+ * The probes for system calls: one for each edge in each channel. A table gives,
+ * in one word for each number, all that the common cases need.
  */
+#include <linux/bitfield.h>
 #include <linux/compat.h>
+#include <linux/slab.h>
 #include <asm/syscall.h>
 #include <trace/events/syscalls.h>
 
-#include "format/tsdl.h"
+#include "source/builtin.h"
 #include "source/syscall.h"
 
-#define IDS_PER_SLOT 3
-#define COMPAT KTAPE_SYSCALL_ROW
+/* A word is 0 for an event that is off. */
+#define WORD_ID GENMASK(11, 0)
+#define WORD_SIZE GENMASK(21, 16) /* the bytes of an entry's arguments, which are all integers */
+#define WORD_GENERAL BIT(31) /* and nothing else: the general writer takes the event */
 
-/* In an entry of ktape_syscall_sink.ids: write the number too, since the slot has no name. */
-#define ID_UNKNOWN BIT(15)
-
-static_assert(KTAPE_NR_EVENTS + IDS_PER_SLOT * KTAPE_SYSCALL_SLOTS <= KTAPE_CTF_ID_EXTENDED);
-
-static const char *const names[KTAPE_SYSCALL_SLOTS] = {
-#include "generated/syscalls.h"
-	[KTAPE_SYSCALL_UNKNOWN] = "unknown",
-	[COMPAT + KTAPE_SYSCALL_UNKNOWN] = "unknown",
+struct ktape_syscall_table {
+	struct ktape_hook direct; /* stands in for every hook that needs no detour */
+	u32 words[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS];
+	const struct ktape_hook *hooks[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS];
+	unsigned int nr_attached[KTAPE_SYSCALL_EDGES];
 };
-
-static u16 slot_id(unsigned int slot, enum ktape_syscall_edge edge)
-{
-	return KTAPE_NR_EVENTS + IDS_PER_SLOT * slot + edge;
-}
-
-static bool slot_is_unknown(unsigned int slot)
-{
-	return slot % KTAPE_SYSCALL_ROW == KTAPE_SYSCALL_UNKNOWN;
-}
-
-/* Returns NULL for a number that names no system call. */
-const char *ktape_syscall_name(unsigned int slot)
-{
-	return names[slot];
-}
-
-int ktape_syscall_declare(struct ktape_textbuf *metadata, u32 channel, unsigned int slot,
-			  enum ktape_syscall_edge edge)
-{
-	const char *name = names[slot];
-	const u16 id = slot_id(slot, edge);
-	const u32 length = metadata->length;
-	int err;
-
-	if (edge == KTAPE_SYSCALL_ENTER)
-		return ktape_tsdl_add_event(metadata, channel, id,
-					    slot < COMPAT ? "sys_" : "compat_sys_", name,
-					    slot_is_unknown(slot) ? "s32 _id;" : "");
-
-	if (slot_is_unknown(slot))
-		return ktape_tsdl_add_event(metadata, channel, id, "exit_syscall_", name,
-					    "s32 _id; s64 _ret;");
-	err = ktape_tsdl_add_event(metadata, channel, id, "exit_syscall_", name, "s32 _ret;");
-	if (!err && slot < COMPAT)
-		err = ktape_tsdl_add_event(metadata, channel, id + 1, "exit_syscall_", name,
-					   "s64 _ret;");
-	if (err)
-		WRITE_ONCE(metadata->length, length);
-	return err;
-}
-
-void ktape_syscall_switch(struct ktape_syscall_sink *sink, unsigned int slot,
-			  enum ktape_syscall_edge edge, bool enable)
-{
-	const u16 id = enable ? slot_id(slot, edge) : 0;
-	unsigned int i;
-
-	if (!slot_is_unknown(slot)) {
-		WRITE_ONCE(sink->ids[edge][slot], id);
-		return;
-	}
-	for (i = slot - KTAPE_SYSCALL_UNKNOWN; i <= slot; i++) {
-		if (i == slot || !names[i])
-			WRITE_ONCE(sink->ids[edge][i], enable ? id | ID_UNKNOWN : 0);
-	}
-}
 
 static __always_inline bool caller_is_compat(void)
 {
@@ -93,46 +33,108 @@ static __always_inline bool caller_is_compat(void)
 #endif
 }
 
-static __always_inline u32 lookup(const struct ktape_syscall_sink *sink,
-				  enum ktape_syscall_edge edge, bool compat, u32 nr)
+static __always_inline unsigned long slot_of(bool compat, u32 nr)
 {
-	const u16 *row = sink->ids[edge] + (compat ? COMPAT : 0);
-
-	return READ_ONCE(row[min_t(u32, nr, KTAPE_SYSCALL_UNKNOWN)]);
+	return (compat ? KTAPE_SYSCALL_ROW : 0) + min_t(u32, nr, KTAPE_SYSCALL_UNKNOWN);
 }
 
-static noinline void enter_unknown(const struct ktape_sink *sink, u32 id, s32 nr)
+/* Only for a slot whose word was not 0. Its hook lasts as long as the table. */
+static __always_inline const struct ktape_hook *hook_of(const struct ktape_syscall_table *table,
+							enum ktape_syscall_edge edge,
+							unsigned long slot)
 {
-	ktape_event_emit(sink, id & ~ID_UNKNOWN, nr);
+	/* Pairs with the release in set_slot(). The word comes before the hook and its filter. */
+	smp_rmb();
+	return READ_ONCE(table->hooks[edge][slot]);
+}
+
+static __always_inline void get_arguments(unsigned long *args, struct pt_regs *regs,
+					  unsigned long slot)
+{
+	unsigned int n;
+
+	syscall_get_arguments(current, regs, args);
+	for (n = 0; unlikely(slot >= KTAPE_SYSCALL_ROW) && n < KTAPE_SYSCALL_ARGS; n++)
+		args[n] = lower_32_bits(args[n]);
+}
+
+static noinline KTAPE_NO_CANARY void enter_general(const struct ktape_syscall_table *table,
+						   struct pt_regs *regs, long nr,
+						   unsigned long slot)
+{
+	struct ktape_syscall_record record KTAPE_UNINITIALIZED;
+	const struct ktape_hook *hook;
+
+	preempt_disable_notrace();
+	hook = hook_of(table, KTAPE_SYSCALL_ENTER, slot);
+	record.id = nr;
+	if (hook->class->fields.count)
+		get_arguments(record.args, regs, slot);
+	ktape_write(hook, &record, sizeof(record));
+	preempt_enable_notrace();
+}
+
+static noinline KTAPE_NO_CANARY void enter_with_integers(const struct ktape_syscall_table *table,
+							 struct pt_regs *regs, u32 word,
+							 unsigned long slot)
+{
+	const struct ktape_fields *fields =
+		&hook_of(table, KTAPE_SYSCALL_ENTER, slot)->class->fields;
+	unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
+	struct ktape_write write;
+	unsigned int n;
+
+	if (!ktape_direct_begin(&write, &table->direct, NULL, FIELD_GET(WORD_ID, word),
+				FIELD_GET(WORD_SIZE, word)))
+		return;
+	syscall_get_arguments(current, regs, args);
+	for (n = 0; n < fields->count; n++) {
+		const u8 size = fields->list[n].size;
+
+		if (size == sizeof(u64))
+			put_unaligned(args[n], (u64 *)write.payload);
+		else if (size == sizeof(u32))
+			put_unaligned(args[n], (u32 *)write.payload);
+		else
+			put_unaligned(args[n], (u16 *)write.payload);
+		write.payload += size;
+	}
+	ktape_direct_end(&write);
 }
 
 static void probe_enter(void *data, struct pt_regs *regs, long nr)
 {
-	const struct ktape_syscall_sink *sink = data;
-	const u32 id = lookup(sink, KTAPE_SYSCALL_ENTER, caller_is_compat(), nr);
+	const struct ktape_syscall_table *table = data;
+	const unsigned long slot = slot_of(caller_is_compat(), nr);
+	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
 	struct ktape_write write;
 
-	if (!id)
+	if (!word)
 		return;
-	if (unlikely(id & ID_UNKNOWN))
-		enter_unknown(&sink->sink, id, nr);
-	else if (ktape_event_begin(&write, &sink->sink, NULL, id, 0))
-		ktape_event_end(&write);
+	if (word & WORD_GENERAL)
+		enter_general(table, regs, nr, slot);
+	else if (word & WORD_SIZE)
+		enter_with_integers(table, regs, word, slot);
+	else if (ktape_direct_begin(&write, &table->direct, NULL, word, 0))
+		ktape_direct_end(&write);
 }
 
-static noinline void exit_unknown(const struct ktape_sink *sink, u32 id, s32 nr, long ret)
+static noinline KTAPE_NO_CANARY void exit_general(const struct ktape_syscall_table *table, s32 nr,
+						  long ret, unsigned long slot)
 {
-	const struct {
-		s32 id;
-		s64 ret;
-	} __packed event = { nr, ret };
+	struct ktape_syscall_record record KTAPE_UNINITIALIZED;
 
-	ktape_event_emit(sink, id & ~ID_UNKNOWN, event);
+	record.ret = ret;
+	record.id = nr;
+	preempt_disable_notrace();
+	ktape_write(hook_of(table, KTAPE_SYSCALL_EXIT, slot), &record, sizeof(record));
+	preempt_enable_notrace();
 }
 
-static noinline void exit_wide(const struct ktape_sink *sink, u32 id, s64 ret)
+/* The word has the id of the short form. */
+static noinline void exit_wide(const struct ktape_syscall_table *table, u32 word, s64 ret)
 {
-	ktape_event_emit(sink, id + 1, ret);
+	ktape_direct_write(&table->direct, word - 1, ret);
 }
 
 /* Was the call that is returning made by 32-bit code? */
@@ -153,22 +155,110 @@ static __always_inline bool exit_is_compat(const struct pt_regs *regs, u32 nr)
 
 static void probe_exit(void *data, struct pt_regs *regs, long ret)
 {
-	const struct ktape_syscall_sink *sink = data;
+	const struct ktape_syscall_table *table = data;
 	const u32 nr = syscall_get_nr(current, regs);
 	const bool compat = exit_is_compat(regs, nr);
-	const u32 id = lookup(sink, KTAPE_SYSCALL_EXIT, compat, nr);
+	const unsigned long slot = slot_of(compat, nr);
+	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
 
-	if (!id)
+	if (!word)
 		return;
-	if (unlikely(id & ID_UNKNOWN))
-		exit_unknown(&sink->sink, id, nr, ret);
+	if (word & WORD_GENERAL)
+		exit_general(table, nr, ret, slot);
 	else if (unlikely(ret != (s32)ret) && !compat)
-		exit_wide(&sink->sink, id, ret);
+		exit_wide(table, word, ret);
 	else
-		ktape_event_emit(&sink->sink, id, (s32)ret);
+		ktape_direct_write(&table->direct, word, (s32)ret);
 }
 
-const struct ktape_probe ktape_syscall_probes[KTAPE_SYSCALL_EDGES] = {
+static const struct ktape_probe probes[KTAPE_SYSCALL_EDGES] = {
 	[KTAPE_SYSCALL_ENTER] = KTAPE_PROBE(sys_enter, probe_enter),
 	[KTAPE_SYSCALL_EXIT] = KTAPE_PROBE(sys_exit, probe_exit),
 };
+
+static const struct ktape_syscall_class *call_of(const struct ktape_hook *hook)
+{
+	return container_of(hook->class, struct ktape_syscall_class, class);
+}
+
+static u32 word_for(const struct ktape_hook *hook)
+{
+	const struct ktape_fields *fields = &hook->class->fields;
+	const struct ktape_syscall_class *call = call_of(hook);
+	u32 n, size = 0;
+
+	if (!hook->is_attached)
+		return 0;
+	if (hook->direct == &ktape_detour ||
+	    call->slot % KTAPE_SYSCALL_ROW == KTAPE_SYSCALL_UNKNOWN)
+		return WORD_GENERAL;
+	if (call->edge == KTAPE_SYSCALL_EXIT)
+		return hook->id + !!hook->class->short_form;
+	for (n = 0; n < fields->count; n++) {
+		if (!ktape_field_is_scalar(&fields->list[n]) || fields->list[n].size < sizeof(u16))
+			return WORD_GENERAL;
+		size += fields->list[n].size;
+	}
+	return hook->id | FIELD_PREP(WORD_SIZE, size);
+}
+
+static void set_slot(const struct ktape_hook *hook, unsigned int slot, u32 word)
+{
+	struct ktape_syscall_table *table = hook->sink->syscalls;
+	const enum ktape_syscall_edge edge = call_of(hook)->edge;
+
+	WRITE_ONCE(table->hooks[edge][slot], hook);
+	/* Pairs with the barrier in hook_of(). */
+	smp_store_release(&table->words[edge][slot], word);
+}
+
+static void update(struct ktape_hook *hook)
+{
+	const unsigned int own = call_of(hook)->slot;
+	const u32 word = word_for(hook);
+	unsigned int slot;
+
+	set_slot(hook, own, word);
+	if (own % KTAPE_SYSCALL_ROW != KTAPE_SYSCALL_UNKNOWN)
+		return;
+	for (slot = own - KTAPE_SYSCALL_UNKNOWN; slot < own; slot++) {
+		if (!ktape_syscall_name(slot))
+			set_slot(hook, slot, word);
+	}
+}
+
+static int attach(struct ktape_hook *hook)
+{
+	const enum ktape_syscall_edge edge = call_of(hook)->edge;
+	struct ktape_sink *sink = hook->sink;
+	int err;
+
+	if (!sink->syscalls) {
+		sink->syscalls = kvzalloc(sizeof(*sink->syscalls), GFP_KERNEL);
+		if (!sink->syscalls)
+			return -ENOMEM;
+		sink->syscalls->direct =
+			(struct ktape_hook){ .direct = sink->streams, .sink = sink };
+	}
+	err = sink->syscalls->nr_attached[edge] ? 0 :
+						  ktape_probe_attach(&probes[edge], sink->syscalls);
+	if (err)
+		return err;
+	sink->syscalls->nr_attached[edge]++;
+	update(hook);
+	return 0;
+}
+
+static void detach(struct ktape_hook *hook)
+{
+	const enum ktape_syscall_edge edge = call_of(hook)->edge;
+	struct ktape_syscall_table *table = hook->sink->syscalls;
+
+	update(hook);
+	if (!--table->nr_attached[edge])
+		ktape_probe_detach(&probes[edge], table);
+}
+
+const struct ktape_class_ops ktape_syscall_ops = { .attach = attach,
+						   .detach = detach,
+						   .update = update };

@@ -2,8 +2,7 @@
 #ifndef KTAPE_SYSCALL_H
 #define KTAPE_SYSCALL_H
 
-#include "format/text.h"
-#include "source/event.h"
+#include "source/class.h"
 
 /*
  * Each calling convention has a row of slots, indexed by system call number.
@@ -12,6 +11,7 @@
 #define KTAPE_SYSCALL_ROW 640
 #define KTAPE_SYSCALL_UNKNOWN (KTAPE_SYSCALL_ROW - 1)
 #define KTAPE_SYSCALL_SLOTS (2 * KTAPE_SYSCALL_ROW)
+#define KTAPE_SYSCALL_ARGS 6
 
 enum ktape_syscall_edge {
 	KTAPE_SYSCALL_ENTER,
@@ -19,18 +19,28 @@ enum ktape_syscall_edge {
 	KTAPE_SYSCALL_EDGES,
 };
 
-struct ktape_syscall_sink {
-	struct ktape_sink sink;
-	u16 ids[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS]; /* 0 where switched off */
+/* What the fields of every system call's classes refer to. */
+struct ktape_syscall_record {
+	union {
+		unsigned long args[KTAPE_SYSCALL_ARGS];
+		s64 ret;
+	};
+	s32 id;
 };
 
-/* Their data is a struct ktape_syscall_sink. */
-extern const struct ktape_probe ktape_syscall_probes[KTAPE_SYSCALL_EDGES];
+struct ktape_syscall_class {
+	struct ktape_class class;
+	enum ktape_syscall_edge edge;
+	u16 slot;
+};
+
+struct syscall_metadata;
+
+extern const struct ktape_class_ops ktape_syscall_ops;
 
 const char *ktape_syscall_name(unsigned int slot);
-int ktape_syscall_declare(struct ktape_textbuf *metadata, u32 channel, unsigned int slot,
-			  enum ktape_syscall_edge edge);
-void ktape_syscall_switch(struct ktape_syscall_sink *sink, unsigned int slot,
-			  enum ktape_syscall_edge edge, bool enable);
+void ktape_syscall_learn(const struct syscall_metadata *metadata);
+int ktape_syscalls_init(void);
+void ktape_syscalls_exit(void);
 
 #endif /* KTAPE_SYSCALL_H */

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # usage: syscalls.sh COMPILER FLAG...
-# Prints the initialisers of syscall.c's table of names, from the kernel's headers.
+# Prints the initialisers of syscall_class.c's table of names, from the kernel's headers.
 set -eu
 
 native='#include <asm/unistd.h>'

@@ -37,7 +37,7 @@ static double thread_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void seal(struct ktape_ring *unused, const struct ktape_packet_desc *desc, void *packet)
+static void seal(struct ktape_ring *unused, struct ktape_packet_desc *desc, void *packet)
 {
 	static const u8 uuid[16];
 

@@ -35,7 +35,7 @@ static struct {
 	const char *fault;
 } t;
 
-static void seal(struct ktape_ring *ring, const struct ktape_packet_desc *desc, void *packet)
+static void seal(struct ktape_ring *ring, struct ktape_packet_desc *desc, void *packet)
 {
 	ktape_ctf_put_packet(packet, desc, (const u8 *)"0123456789abcdef", 0, 0);
 }

@@ -32,6 +32,7 @@ typedef long local_t;
 #define smp_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 /* Likewise. */
 #define smp_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
+#define cmpxchg(p, old, new) __sync_val_compare_and_swap(p, old, new)
 #define local_read(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 #define local_add(n, p) __atomic_fetch_add(p, n, __ATOMIC_RELAXED)
 

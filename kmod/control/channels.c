@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A session's channels: adding them, and choosing what they record. */
+#include "control/session.h"
+#include "control/sysfs.h"
+#include "source/function.h"
+#include "source/state.h"
+
+static bool is_state_dump(const struct ktape_channel_attr *attr)
+{
+	return attr->flags & KTAPE_CHANNEL_STATE_DUMP;
+}
+
+static bool ctf_attr_is_valid(const struct ktape_channel_attr *attr)
+{
+	if (is_state_dump(attr) && attr->contexts)
+		return false;
+	return (attr->mode == KTAPE_MODE_DISCARD || attr->mode == KTAPE_MODE_OVERWRITE) &&
+	       !(attr->contexts >> KTAPE_NR_CONTEXTS) && attr->layout <= KTAPE_LAYOUT_ALIGNED &&
+	       attr->max_event_size >= KTAPE_MIN_EVENT_SIZE &&
+	       attr->max_event_size <= KTAPE_MAX_EVENT_SIZE;
+}
+
+static int add_ctf(struct ktape_session *session, struct ktape_channel_attr attr)
+{
+	const u32 id = session->nr_channels;
+	struct ktape_selection *selection;
+	struct ktape_channel *channel;
+
+	attr.max_event_size = attr.max_event_size ?: KTAPE_DEFAULT_EVENT_SIZE;
+	if (!ctf_attr_is_valid(&attr) || attr.packet_size > KTAPE_MAX_PACKET_SIZE)
+		return -EINVAL;
+	if (is_state_dump(&attr))
+		ktape_state_choose_sizes(&attr, &session->audience);
+	channel = ktape_channel_create(&attr, id, &session->domain, ktape_ctf_framing(attr.layout));
+	if (IS_ERR(channel))
+		return PTR_ERR(channel);
+	selection = ktape_selection_create(channel, &session->audience, &session->sequence,
+					   &session->metadata);
+	if (IS_ERR(selection)) {
+		ktape_channel_free(channel);
+		return PTR_ERR(selection);
+	}
+
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
+			       session->flags & (KTAPE_SESSION_FOLLOW | KTAPE_SESSION_CGROUP));
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
+			       session->flags & KTAPE_SESSION_HINT_GATE);
+	session->selections[id] = selection;
+	session->channels[id] = channel;
+	/* Pairs with the acquire in ktape_session_channel(). */
+	smp_store_release(&session->nr_channels, id + 1);
+	return is_state_dump(&attr) ? ktape_state_declare(selection) : 0;
+}
+
+static int add_xtrace(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	const u32 id = session->nr_channels;
+	int err;
+
+	if (attr->mode != KTAPE_MODE_BLOCK || attr->flags || attr->contexts || attr->layout ||
+	    attr->max_event_size)
+		return -EINVAL;
+	if (id + KTAPE_XTRACE_CHANNELS > KTAPE_MAX_CHANNELS)
+		return -ENOSPC;
+	err = ktape_session_need_hints(session) ?:
+		      ktape_hints_add_xtrace(session->hints, attr, id, &session->channels[id]);
+	if (err)
+		return err;
+	/* Pairs with the acquire in ktape_session_channel(). */
+	smp_store_release(&session->nr_channels, id + KTAPE_XTRACE_CHANNELS);
+	return 0;
+}
+
+static int add_channel_locked(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	u32 id;
+
+	if (session->state == KTAPE_STATE_DESTROYED)
+		return -ENODEV;
+	if (session->has_started || session->nr_open_streams)
+		return -EBUSY;
+	if (session->nr_channels == KTAPE_MAX_CHANNELS)
+		return -ENOSPC;
+	for (id = 0; id < session->nr_channels; id++) {
+		if (!strcmp(session->channels[id]->attr.name, attr->name))
+			return -EEXIST;
+	}
+
+	switch (attr->format) {
+	case KTAPE_FORMAT_CTF:
+		return add_ctf(session, *attr);
+	case KTAPE_FORMAT_XTRACE:
+		return add_xtrace(session, attr);
+	default:
+		return -EINVAL;
+	}
+}
+
+/* Returns the new channel's id. */
+int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr)
+{
+	u32 first, id;
+	int err;
+
+	/* A dot in a channel's name marks a companion that the module made. */
+	if (attr->flags & ~KTAPE_CHANNEL_STATE_DUMP || !ktape_name_is_valid(attr->name) ||
+	    strchr(attr->name, '.'))
+		return -EINVAL;
+
+	mutex_lock(&session->lock);
+	first = session->nr_channels;
+	err = add_channel_locked(session, attr);
+	for (id = first; id < session->nr_channels && !err; id++)
+		err = ktape_sysfs_add_channel(session, session->channels[id]);
+	mutex_unlock(&session->lock);
+	return err ?: first;
+}
+
+/* Nothing else refers to the session any more. */
+void ktape_session_free_channels(struct ktape_session *session)
+{
+	u32 id;
+
+	for (id = 0; id < session->nr_channels; id++) {
+		if (session->selections[id]) {
+			ktape_functions_remove(session->selections[id]);
+			ktape_selection_free(session->selections[id]);
+		}
+		ktape_channel_free(session->channels[id]);
+	}
+}
+
+/* A channel lasts as long as its session. */
+struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 id)
+{
+	/* Pairs with the releases above. A channel comes before the count. */
+	return id < smp_load_acquire(&session->nr_channels) ? session->channels[id] : NULL;
+}
+
+/* So does its selection. Returns NULL unless the channel is one that takes events. */
+struct ktape_selection *ktape_session_selection(struct ktape_session *session, u32 id)
+{
+	const struct ktape_channel *channel = ktape_session_channel(session, id);
+
+	return channel && !is_state_dump(&channel->attr) ? session->selections[id] : NULL;
+}
+
+static int check_open(const struct ktape_session *session, const struct ktape_selection *selection)
+{
+	if (session->state == KTAPE_STATE_DESTROYED)
+		return -ENODEV;
+	return selection ? 0 : -EINVAL;
+}
+
+/* Takes the request's filter, even if it fails. */
+int ktape_session_switch(struct ktape_session *session, u32 id, const struct ktape_switch *request)
+{
+	struct ktape_selection *selection = ktape_session_selection(session, id);
+	int err;
+
+	mutex_lock(&session->lock);
+	err = check_open(session, selection);
+	if (err)
+		ktape_filter_free(request->filter);
+	else
+		err = ktape_selection_switch(selection, request);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+int ktape_session_add_function(struct ktape_session *session,
+			       const struct ktape_function_attr *attr)
+{
+	struct ktape_selection *selection = ktape_session_selection(session, attr->channel);
+	int err;
+
+	mutex_lock(&session->lock);
+	err = check_open(session, selection) ?: ktape_function_add(selection, attr);
+	mutex_unlock(&session->lock);
+	return err;
+}
+
+/* Does the session have a reader, and a stream that nothing reads? */
+bool ktape_session_has_new_streams(struct ktape_session *session)
+{
+	const struct ktape_channel *channel;
+	const struct ktape_stream *stream;
+	u32 id;
+
+	for (id = 0;
+	     READ_ONCE(session->nr_open_streams) && (channel = ktape_session_channel(session, id));
+	     id++) {
+		ktape_for_each_stream(stream, channel) {
+			if (!READ_ONCE(stream->has_reader))
+				return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A CTF channel as the sources see it, and the general way to write an event to one. */
+#ifndef KTAPE_SINK_H
+#define KTAPE_SINK_H
+
+#include "format/encode.h"
+#include "format/tsdl.h"
+#include "source/class.h"
+#include "source/context.h"
+#include "source/filter.h"
+#include "source/scope.h"
+
+/* The id of a class that could not be declared. Its events count as lost. */
+#define KTAPE_NO_ID U32_MAX
+
+struct ktape_syscall_table;
+
+struct ktape_sink {
+	struct ktape_stream __percpu *streams;
+	struct ktape_channel *channel;
+	const struct ktape_audience *audience;
+	struct ktape_contexts *contexts;
+	struct ktape_syscall_table *syscalls; /* made when the first is attached */
+	u32 max_event_size;
+	bool is_aligned;
+	bool is_plain; /* packed, and with no contexts */
+};
+
+/* An event whose fields are encoded, and which is not in the ring yet. */
+struct ktape_draft {
+	const struct ktape_hook *hook;
+	struct ktape_stream *stream;
+	u8 *scratch;
+	u32 size;
+};
+
+/* Everything below works in any context, NMI included, and needs preemption off. */
+
+u8 *ktape_scratch_get(const struct ktape_stream *stream);
+void ktape_scratch_put(void);
+
+bool ktape_sink_admits(const struct ktape_sink *sink, unsigned long gate,
+		       const struct task_struct *subject);
+bool ktape_draft_begin(struct ktape_draft *draft, const struct ktape_hook *hook,
+		       struct ktape_stream *stream, struct ktape_source_record record);
+void ktape_draft_submit(const struct ktape_draft *draft);
+void ktape_write_accepted(const struct ktape_hook *hook, struct ktape_stream *stream,
+			  struct ktape_source_record record);
+
+/*
+ * Returns this CPU's stream if it takes events now. @subject is NULL, or a task
+ * that the event is about besides the current one.
+ */
+static __always_inline struct ktape_stream *ktape_sink_open(const struct ktape_sink *sink,
+							    const struct task_struct *subject)
+{
+	struct ktape_stream *stream = raw_cpu_ptr(sink->streams);
+	const unsigned long gate = READ_ONCE(stream->gate);
+
+	return likely(!gate) || ktape_sink_admits(sink, gate, subject) ? stream : NULL;
+}
+
+static __always_inline bool ktape_hook_accepts(const struct ktape_hook *hook,
+					       struct ktape_source_record record)
+{
+	const struct ktape_binding *filter = rcu_dereference_raw(hook->filter);
+
+	return !filter || ktape_binding_accepts(filter, record);
+}
+
+/* Writes an event about the current task, if the session's gates and the filter let it through. */
+static __always_inline void ktape_write(const struct ktape_hook *hook, const void *data, u32 size)
+{
+	const struct ktape_source_record record = { data, size };
+	struct ktape_stream *stream = ktape_sink_open(hook->sink, NULL);
+
+	if (stream && ktape_hook_accepts(hook, record))
+		ktape_write_accepted(hook, stream, record);
+}
+
+static inline void ktape_stream_lose(struct ktape_stream *stream, unsigned long nr_events)
+{
+	local_add(nr_events, &stream->ring.lost);
+}
+
+#endif /* KTAPE_SINK_H */
