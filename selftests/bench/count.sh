@@ -25,11 +25,21 @@ count_events() {
 	fi
 	print_events "$1" "$2/trace" 2>"$2/errors" | awk '
 		/EVENTS DROPPED|PERF_RECORD_LOST/ { print >"/dev/stderr"; lost = 1 }
-		/getppid|ping.*pong|pong.*ping/ { ours++ }
+		/getppid|ping.*pong|pong.*ping|sys_(enter|exit): .*(id =|NR) 173[, ]/ ||
+		/signal_generate: .*sig ?= ?10|net_dev_start_xmit/ { ours++ }
 		END { print NR, ours + 0; exit lost }' || status=1
 	# perf remarks that it could not unwind another architecture's stacks.
 	if grep -m 10 -v '^unwind: ' "$2/errors" >&2; then status=1; fi
 	return "$status"
+}
+
+# is_complete WORKLOAD PRODUCED RECORDED
+is_complete() {
+	if [ "$1" = rejected ]; then
+		[ "$3" -gt 0 ] && [ "$3" -lt 20 ]
+	else
+		[ "$3" -ge "$2" ]
+	fi
 }
 
 # add_counts TRACES_DIR: checks each line from guest.sh, and adds the trace's events and bytes.
@@ -42,7 +52,7 @@ add_counts() {
 			counts=$(count_events "$tracer" "$dir" </dev/null) ||
 				die "$tracer lost events, or its trace is unreadable; see $dir"
 			read -r all ours <<<"$counts"
-			[ "$ours" -ge "$produced" ] ||
+			is_complete "$workload" "$produced" "$ours" ||
 				die "$tracer recorded $ours of $produced $workload events; see $dir"
 		fi
 		if [ -e "$dir/trace" ]; then

@@ -14,6 +14,11 @@ set -eu
 SHORT=2000
 # Nothing drains while a SCHED_FIFO workload runs, so this many must fit in a 64 MiB buffer.
 LONG=202000
+# For the tracepoints that have no probe of their own, whose workloads and events are larger.
+MEDIUM=22000
+# The workload's process has an id above this, and the shell that runs it has one below. The shell
+# calls getppid too, which shows that a filter that rejects the workload still lets events through.
+PID_LINE=30000
 OUT=/tmp/out
 TRACEFS=/sys/kernel/tracing
 
@@ -27,11 +32,13 @@ record_untraced() {
 record_idle() { record_untraced "$@"; }
 
 record_ktape() {
-	local events=sched_switch
+	local workload="$1"
 
-	[ "$1" = sched_switch ] || events=syscalls:getppid
 	shift
-	ktape record -o $OUT/trace -e $events --buffer-size 64M --packet-size 256K -- "$@"
+	set -- -- "$@"
+	[ "$workload" != rejected ] || set -- --filter "tid < $PID_LINE" "$@"
+	ktape record -o $OUT/trace -e "$(tracefs_events "$workload")" --no-state-dump \
+		--buffer-size 64M --packet-size 256K "$@"
 }
 
 record_empty() {
@@ -55,14 +62,20 @@ record_bpf() {
 }
 
 tracefs_events() {
-	if [ "$1" = sched_switch ]; then
-		echo sched:sched_switch
-	else
-		echo syscalls:sys_enter_getppid,syscalls:sys_exit_getppid
-	fi
+	case $1 in
+	sched_switch) echo sched:sched_switch ;;
+	raw_syscalls) echo 'raw_syscalls:*' ;;
+	signal_generate) echo signal:signal_generate ;;
+	net_dev_start_xmit) echo net:net_dev_start_xmit ;;
+	*) echo syscalls:sys_enter_getppid,syscalls:sys_exit_getppid ;;
+	esac
 }
 
 record_ftrace() {
+	local filter=0
+
+	[ "$1" != rejected ] || filter="common_pid < $PID_LINE"
+	echo "$filter" | tee $TRACEFS/events/syscalls/sys_*_getppid/filter >/dev/null
 	tracefs_events "$1" | tr , '\n' >$TRACEFS/set_event
 	record_untraced "$@"
 	: >$TRACEFS/set_event
@@ -83,6 +96,8 @@ record_lttng() {
 	lttng enable-channel -k --subbuf-size 256K --num-subbuf 256 bench
 	if [ "$1" = sched_switch ]; then
 		lttng enable-event -k -c bench sched_switch
+	elif [ "$1" = rejected ]; then
+		lttng enable-event -k -c bench --syscall getppid --filter "\$ctx.tid < $PID_LINE"
 	else
 		lttng enable-event -k -c bench --syscall getppid
 	fi
@@ -119,6 +134,14 @@ tear_down() {
 	while [ -e "/proc/$daemon/exe" ]; do usleep 100000; done
 }
 
+workloads() {
+	echo getppid sched_switch
+	case $1 in
+	untraced | ktape | ftrace) echo rejected raw_syscalls signal_generate net_dev_start_xmit ;;
+	lttng) echo rejected ;;
+	esac
+}
+
 # measure TRACER WORKLOAD EVENTS
 measure() {
 	local spinner start in_workload end
@@ -127,8 +150,9 @@ measure() {
 	mkdir $OUT
 	meter spin &
 	spinner=$!
-	"record_$1" "$2" sh -ec "exec >/tmp/times; meter read $spinner; workload $2 $3" \
-		>/tmp/log 2>&1
+	"record_$1" "$2" sh -ec "exec >/tmp/times; echo $PID_LINE >/proc/sys/kernel/ns_last_pid
+		meter read $spinner; workload $2 $3" >/tmp/log 2>&1
+	echo 1 >/proc/sys/kernel/ns_last_pid
 	end=$(meter read $spinner)
 	kill $spinner
 	wait $spinner 2>/dev/null || true
@@ -152,10 +176,14 @@ mkdir traces
 for tracer; do
 	echo "ktape: measuring $tracer" >&2
 	set_up "$tracer"
-	for workload in getppid sched_switch; do
+	for workload in $(workloads "$tracer"); do
+		case $workload in
+		getppid | sched_switch | rejected) long=$LONG ;;
+		*) long=$MEDIUM ;;
+		esac
 		# The first run also pays for reading the tracer's files from the host.
 		measure "$tracer" $workload $SHORT >/dev/null
-		for events in $SHORT $LONG; do
+		for events in $SHORT $long; do
 			measure "$tracer" $workload "$events"
 			[ "$tracer" != empty ] || count_empty $workload "$events"
 			cp -r $OUT "traces/$tracer-$workload-$events"

@@ -7,6 +7,8 @@ BEGIN {
 	nr_rows = split("empty bpf lttng ftrace perf ktape idle", rows)
 	split("an empty probe,BPF ring buffer,LTTng,ftrace,perf,ktape,ktape with no session",
 	      titles, ",")
+	nr_others = split("rejected raw_syscalls signal_generate net_dev_start_xmit", others)
+	OTHER_ROW = "%-22s %8s %7s   %8s %7s   %8s\n"
 	ROW = "%-22s %8s %7s %7s   %8s %7s %7s\n"
 }
 
@@ -20,7 +22,7 @@ BEGIN {
 	total[$1, $2] = ($4 - short[4]) / ($3 - short[3])
 	in_workload[$1, $2] = ($5 - short[5]) / ($3 - short[3])
 	# By all the events in the trace: the drain's own switches are among them.
-	if ($7)
+	if ($7 && $2 != "rejected")
 		bytes[$1, $2] = sprintf("%.1f", ($7 - short[7]) / ($6 - short[6]))
 }
 
@@ -58,6 +60,20 @@ function print_table(    i, tracer) {
 	}
 }
 
+function cell(tracer, workload) {
+	return (tracer, workload) in total ? added(tracer, workload) : "-"
+}
+
+function print_others(    i, workload) {
+	print "\nA getppid event that an integer filter rejects, and tracepoints with no probe of their own:"
+	printf OTHER_ROW, "", "ktape", "bytes", "ftrace", "bytes", "LTTng"
+	for (i = 1; i <= nr_others; i++) {
+		workload = others[i]
+		printf OTHER_ROW, workload, cell("ktape", workload), size("ktape", workload),
+		       cell("ftrace", workload), size("ftrace", workload), cell("lttng", workload)
+	}
+}
+
 function verdict(met, text) {
 	printf "%-8s %s\n", met ? "met" : "MISSED", text
 	if (!met)
@@ -80,12 +96,29 @@ function judge(workload, limit,    cost, ours, theirs) {
 	verdict(cost == 0, workload ": " cost " instructions with no session; the target is 0")
 }
 
+function judge_others(    i, cost, limit) {
+	cost = added("ktape", "rejected")
+	verdict(cost <= 160, "rejected: " cost " instructions; the target is 160 or fewer")
+	for (i = 2; i <= nr_others; i++) {
+		if (!(("ftrace", others[i]) in total)) {
+			printf "%-8s %s: judged only in a run with ftrace\n", "skipped", others[i]
+			continue
+		}
+		cost = added("ktape", others[i])
+		limit = int(1.1 * added("ftrace", others[i]))
+		verdict(cost <= limit, others[i] ": " cost " instructions; the target is " limit \
+			", a tenth more than ftrace's")
+	}
+}
+
 END {
 	print_table()
 	if (("ktape", "getppid") in total) {
+		print_others()
 		print ""
 		judge("getppid", 170)
 		judge("sched_switch", 200)
+		judge_others()
 	}
 	exit missed
 }

@@ -5,8 +5,10 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +28,34 @@ static void call_getppid(long nr_pairs)
 {
 	while (nr_pairs--)
 		getppid();
+}
+
+/* An ignored signal goes no further than its tracepoint. */
+static void send_signals(long count)
+{
+	const pid_t self = getpid();
+
+	signal(SIGUSR1, SIG_IGN);
+	while (count--)
+		kill(self, SIGUSR1);
+}
+
+/* To a socket of its own, on loopback. */
+static void send_datagrams(long count)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	const int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	socklen_t size = sizeof(address);
+	char byte = 0;
+
+	if (bind(fd, &address, size) || getsockname(fd, &address, &size) ||
+	    connect(fd, &address, size))
+		err(1, "cannot make a socket");
+	while (count--) {
+		if (send(fd, &byte, 1, 0) != 1 || recv(fd, &byte, 1, 0) != 1)
+			err(1, "cannot pass a datagram");
+	}
 }
 
 /* Between two SCHED_FIFO tasks of one priority, each yield is exactly one switch. */
@@ -64,17 +94,22 @@ int main(int argc, char **argv)
 	long long start_ns;
 
 	if (nr_events <= 0 || nr_events % 2)
-		errx(2, "usage: workload getppid|sched_switch EVEN_NUMBER_OF_EVENTS");
+		errx(2, "usage: workload NAME EVEN_NUMBER_OF_EVENTS");
 	if (sched_setscheduler(0, SCHED_FIFO, &param))
 		err(1, "cannot become a SCHED_FIFO task");
 
 	start_ns = now_ns();
-	if (!strcmp(argv[1], "getppid"))
+	if (!strcmp(argv[1], "getppid") || !strcmp(argv[1], "rejected") ||
+	    !strcmp(argv[1], "raw_syscalls"))
 		call_getppid(nr_events / 2);
 	else if (!strcmp(argv[1], "sched_switch"))
 		ping_pong(nr_events / 2);
+	else if (!strcmp(argv[1], "signal_generate"))
+		send_signals(nr_events);
+	else if (!strcmp(argv[1], "net_dev_start_xmit"))
+		send_datagrams(nr_events);
 	else
-		errx(2, "no workload '%s'; choose getppid or sched_switch", argv[1]);
+		errx(2, "no workload '%s'; guest.sh lists them", argv[1]);
 	printf("%lld\n", now_ns() - start_ns);
 	return 0;
 }

@@ -31,9 +31,11 @@ static struct {
 	u64 wakes;
 
 	u32 next_number[NR_SOURCES];
-	u64 nr_read, nr_packets, nr_extended, total_lost, time;
+	u64 nr_read, nr_skipped, nr_packets, nr_extended, total_lost, time;
 	const char *fault;
 } t;
+
+static bool overwrites;
 
 static void seal(struct ktape_ring *ring, struct ktape_packet_desc *desc, void *packet)
 {
@@ -54,6 +56,7 @@ static void make_ring(u32 nr_packets, u32 packet_size)
 	memset(&t, 0, sizeof(t));
 	t.memory = calloc(1, offset + (size_t)nr_packets * packet_size);
 	ktape_ring_init(&t.ring, t.memory, offset, nr_packets, packet_size, HEADER_SIZE, &ops);
+	t.ring.overwrites = overwrites;
 }
 
 /* As a probe does it. */
@@ -123,6 +126,10 @@ static bool read_packet(void)
 	if (!desc)
 		return false;
 	header = (const void *)(t.ring.data + ktape_ring_position(&t.ring, desc));
+	if (overwrites && header->packet_seq_num > t.nr_packets) {
+		t.nr_packets = header->packet_seq_num;
+		t.nr_skipped = desc->total_events - desc->nr_events - t.nr_read;
+	}
 	REQUIRE(header->packet_seq_num == t.nr_packets);
 	REQUIRE(header->timestamp_begin >= t.time);
 	REQUIRE(header->events_discarded >= t.total_lost);
@@ -132,7 +139,8 @@ static bool read_packet(void)
 		at = read_event(at);
 	REQUIRE(at == end);
 	REQUIRE(header->timestamp_end >= t.time);
-	REQUIRE(desc->nr_events == t.nr_read - first && desc->total_events == t.nr_read);
+	REQUIRE(desc->nr_events == t.nr_read - first &&
+		desc->total_events == t.nr_read + t.nr_skipped);
 
 	t.time = header->timestamp_end;
 	t.total_lost = header->events_discarded;
@@ -149,8 +157,10 @@ static const char *finish(void)
 		ktape_ring_flush(&t.ring, 0);
 	} while (read_packet());
 	REQUIRE(t.total_lost == t.refused);
-	REQUIRE(t.nr_read + t.total_lost == (u64)t.attempts[0] + t.attempts[1] + t.attempts[2]);
-	REQUIRE(ktape_ring_written(&t.ring) == t.nr_read);
+	REQUIRE(t.nr_skipped == (u64)t.ring.overwritten);
+	REQUIRE(t.nr_read + t.nr_skipped + t.total_lost ==
+		(u64)t.attempts[0] + t.attempts[1] + t.attempts[2]);
+	REQUIRE(ktape_ring_written(&t.ring) == t.nr_read + t.nr_skipped);
 	REQUIRE(!t.ring.nesting);
 	return t.fault ?: "";
 }
@@ -224,6 +234,72 @@ TEST(owned_packet_is_not_reused)
 	EXPECT_EQ(NULL, ktape_ring_owned_at(&t.ring, sizeof(copy)));
 	ktape_ring_rewind(&t.ring);
 	EXPECT_STREQ("", finish());
+}
+
+TEST(overwriting_keeps_the_newest_packets)
+{
+	overwrites = true;
+	make_ring(4, 4096);
+	for (u32 i = 0; i < 10000; i++)
+		ASSERT_TRUE(emit(0, i, 0));
+	EXPECT_STREQ("", finish());
+	EXPECT_EQ(10000, t.next_number[0]);
+	EXPECT_LT(3 * (4096 - HEADER_SIZE) / (4 + sizeof(struct payload)) - 3, t.nr_read);
+	EXPECT_LT(9000, t.nr_skipped);
+}
+
+TEST(overwriting_stops_while_the_reader_owns_a_packet)
+{
+	static u8 copy[4096];
+	const u8 *packet;
+
+	overwrites = true;
+	make_ring(2, sizeof(copy));
+	EXPECT_EQ(NULL, ktape_ring_acquire(&t.ring));
+	for (int i = 0; i < 1000; i++)
+		ASSERT_TRUE(emit(0, 0, 0));
+	packet = t.ring.data + ktape_ring_position(&t.ring, ktape_ring_acquire(&t.ring));
+	memcpy(copy, packet, sizeof(copy));
+	for (int i = 0; i < 1000; i++)
+		emit(0, 0, 0);
+	EXPECT_FALSE(emit(0, 0, 0));
+	EXPECT_EQ(0, memcmp(copy, packet, sizeof(copy)));
+	ktape_ring_put_back(&t.ring);
+	EXPECT_TRUE(emit(0, 0, 0));
+	EXPECT_STREQ("", finish());
+}
+
+TEST(aligned_events_have_zeros_between_them)
+{
+	struct ktape_packet_desc desc = { .nr_events = 2 };
+	u8 *payloads[2];
+
+	make_ring(2, 4096);
+	memset(t.ring.data, 0xff, 4096);
+	t.ring.header_size = 88;
+	for (int i = 0; i < 2; i++) {
+		ktape_ring_enter(&t.ring);
+		payloads[i] = ktape_ctf_reserve_aligned(&t.ring, 5, 70000, 1);
+		ktape_ring_commit(&t.ring, 0);
+	}
+	EXPECT_EQ(88 + 12, payloads[0] - t.ring.data);
+	EXPECT_EQ(104 + 12, payloads[1] - t.ring.data);
+	EXPECT_EQ(0, memcmp(payloads[0], "\xff\0\0\0\5", 5));
+	desc.used = 117;
+	ktape_ctf_pad_packet(t.ring.data, &desc);
+	EXPECT_EQ(120, desc.used);
+	EXPECT_EQ(3, KTAPE_CTF_TAG_PADDING(desc.tag));
+}
+
+TEST(id_too_large_for_the_short_header_gets_the_long_one)
+{
+	const struct ktape_ctf_extended *header;
+
+	make_ring(2, 4096);
+	ktape_ring_enter(&t.ring);
+	header = ktape_ctf_reserve(&t.ring, 7, KTAPE_CTF_ID_EXTENDED, 0);
+	EXPECT_EQ(HEADER_SIZE + sizeof(*header), (const u8 *)header - t.ring.data);
+	EXPECT_EQ(KTAPE_CTF_ID_EXTENDED, header[-1].id);
 }
 
 TEST(loss_after_the_last_packet_gets_an_empty_one)
@@ -358,6 +434,16 @@ TEST(interrupt_at_every_instruction)
 	EXPECT_LT(3000, outcome->nr_runs[1]);
 }
 
+TEST(interrupt_at_every_instruction_of_an_overwrite)
+{
+	overwrites = true;
+	for (int nr_events = 1; nr_events < 12; nr_events += 4) {
+		plan[0] = (struct burst){ 1, nr_events, 3000 };
+		ASSERT_STREQ("", run_plan());
+	}
+	EXPECT_LT(1000, outcome->nr_runs[1]);
+}
+
 TEST(nmi_inside_an_interrupt)
 {
 	plan[0] = (struct burst){ 11, 1, 2500 };
@@ -393,7 +479,7 @@ static void *reader(void *unused)
 	return NULL;
 }
 
-TEST(reader_on_another_cpu_with_timer_interrupts)
+static void race_with_a_reader(struct __test_metadata *_metadata)
 {
 	const struct itimerval often = { { 0, 50 }, { 0, 50 } };
 	sigset_t all, none;
@@ -418,6 +504,17 @@ TEST(reader_on_another_cpu_with_timer_interrupts)
 
 	EXPECT_STREQ("", finish());
 	EXPECT_LT(0, t.attempts[1]);
+}
+
+TEST(reader_on_another_cpu_with_timer_interrupts)
+{
+	race_with_a_reader(_metadata);
+}
+
+TEST(the_same_while_overwriting)
+{
+	overwrites = true;
+	race_with_a_reader(_metadata);
 }
 
 TEST_HARNESS_MAIN
