@@ -9,7 +9,7 @@ ktape-y += $(addprefix kmod/source/,builtin.o catalog.o context.o ctype.o filter
 	   hook.o irq.o sched.o scope.o selection.o sink.o state.o syscall.o syscall_class.o \
 	   tracepoint.o)
 ktape-$(CONFIG_PERF_EVENTS) += kmod/source/counter.o
-ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o text.o tsdl.o)
+ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o plan.o text.o tsdl.o)
 ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod

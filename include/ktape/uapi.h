@@ -336,8 +336,8 @@ struct ktape_function_attr {
 
 /*
  * Fails with ENXIO if there is no such stream, and with EBUSY if it has a reader.
- * A CPU gets its CTF streams when it first comes online. While some of a session's
- * streams are open and others are not, its file polls with POLLPRI.
+ * A CPU gets its CTF streams when it first comes online. While any of a session's
+ * streams has no reader, its file polls with POLLPRI.
  */
 struct ktape_stream_id {
 	__u32 size;

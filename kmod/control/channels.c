@@ -180,16 +180,14 @@ int ktape_session_add_function(struct ktape_session *session,
 	return err;
 }
 
-/* Does the session have a reader, and a stream that nothing reads? */
+/* Has the session a stream that nothing reads? */
 bool ktape_session_has_new_streams(struct ktape_session *session)
 {
 	const struct ktape_channel *channel;
 	const struct ktape_stream *stream;
 	u32 id;
 
-	for (id = 0;
-	     READ_ONCE(session->nr_open_streams) && (channel = ktape_session_channel(session, id));
-	     id++) {
+	for (id = 0; (channel = ktape_session_channel(session, id)); id++) {
 		ktape_for_each_stream(stream, channel) {
 			if (!READ_ONCE(stream->has_reader))
 				return true;

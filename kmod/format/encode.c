@@ -24,6 +24,25 @@ bool ktape_cursor_align(struct ktape_cursor *cursor, u32 alignment)
 	return true;
 }
 
+static __always_inline bool put_number(struct ktape_cursor *cursor, const void *from, u32 size)
+{
+	u8 *to;
+
+	if ((cursor->is_aligned && !ktape_cursor_align(cursor, size)) || size > room(cursor))
+		return false;
+	to = cursor->at;
+	cursor->at += size;
+	if (size == sizeof(u64))
+		put_unaligned(get_unaligned((const u64 *)from), (u64 *)to);
+	else if (size == sizeof(u32))
+		put_unaligned(get_unaligned((const u32 *)from), (u32 *)to);
+	else if (size == sizeof(u16))
+		put_unaligned(get_unaligned((const u16 *)from), (u16 *)to);
+	else
+		*to = *(const u8 *)from;
+	return true;
+}
+
 static bool put_numbers(struct ktape_cursor *cursor, const void *data, u32 size, u64 count)
 {
 	if (!ktape_cursor_align(cursor, size) || count > room(cursor) / size)
@@ -40,8 +59,8 @@ static bool put_sequence(struct ktape_cursor *cursor, const struct ktape_field *
 	const u32 narrow = span.count;
 	const bool is_wide = cursor->is_aligned && ktape_field_length_size(field) > sizeof(narrow);
 
-	return (is_wide ? put_numbers(cursor, &span.count, sizeof(span.count), 1) :
-			  put_numbers(cursor, &narrow, sizeof(narrow), 1)) &&
+	return (is_wide ? put_number(cursor, &span.count, sizeof(span.count)) :
+			  put_number(cursor, &narrow, sizeof(narrow))) &&
 	       put_numbers(cursor, span.data, field->size, span.count);
 }
 
@@ -77,11 +96,13 @@ static bool put_bits(struct ktape_cursor *cursor, u64 value, u32 width, u32 *use
 	return true;
 }
 
-static noinline bool put_field(struct ktape_cursor *cursor, const struct ktape_field *field,
-			       struct ktape_source_record record, u32 *bits_used)
+static bool put_field(struct ktape_cursor *cursor, const struct ktape_field *field,
+		      struct ktape_source_record record, u32 *bits_used)
 {
 	struct ktape_span span;
 
+	if (likely(ktape_field_is_scalar(field) && !field->bits))
+		return put_number(cursor, record.data + field->offset, field->size);
 	if (field->type == KTAPE_TYPE_STRUCT)
 		return ktape_cursor_align(cursor, ktape_fields_alignment(field + 1, field->count));
 	if (field->type == KTAPE_TYPE_STRING && !(field->flags & KTAPE_FIELD_IS_PADDED))
@@ -111,23 +132,6 @@ bool ktape_encode(struct ktape_cursor *cursor, const struct ktape_fields *fields
 	u32 bits_used = 0;
 
 	for (field = fields->list; field < end; field++) {
-		const void *from = record.data + field->offset;
-		u8 *to = cursor->at;
-
-		/* Nearly every field is a plain int or long. */
-		if (likely(ktape_field_is_scalar(field) && !field->bits && !cursor->is_aligned &&
-			   room(cursor) >= sizeof(u64))) {
-			if (field->size == sizeof(u64)) {
-				cursor->at = to + sizeof(u64);
-				put_unaligned(get_unaligned((const u64 *)from), (u64 *)to);
-				continue;
-			}
-			if (field->size == sizeof(u32)) {
-				cursor->at = to + sizeof(u32);
-				put_unaligned(get_unaligned((const u32 *)from), (u32 *)to);
-				continue;
-			}
-		}
 		if (!put_field(cursor, field, record, &bits_used))
 			return false;
 	}

@@ -13,6 +13,7 @@
 
 struct ktape_binding;
 struct ktape_class;
+struct ktape_plan;
 struct ktape_sink;
 struct ktape_stream;
 
@@ -22,6 +23,7 @@ struct ktape_stream;
  * @sink: the channel's side
  * @class: the source's side
  * @filter: NULL to accept every event; readers have preemption off
+ * @plan: how to encode the event, or NULL for the slow way
  * @link: in @class->hooks
  * @id: in the trace
  * @is_enabled: a pattern has chosen it
@@ -32,6 +34,7 @@ struct ktape_hook {
 	struct ktape_sink *sink;
 	struct ktape_class *class;
 	struct ktape_binding __rcu *filter;
+	struct ktape_plan *plan;
 	struct list_head link;
 	u32 id;
 	bool is_enabled;

@@ -141,7 +141,9 @@ static int __init for_each_directory(struct vfsmount *tracefs, const char *group
 	directory = file_open_root_mnt(tracefs, path, O_RDONLY | O_DIRECTORY, 0);
 	if (IS_ERR(directory))
 		return PTR_ERR(directory);
-	err = iterate_dir(directory, &listing.context) ?: listing.err;
+	/* Some kernels return a positive number for success. */
+	err = iterate_dir(directory, &listing.context);
+	err = err < 0 ? err : listing.err;
 	fput(directory);
 
 	for (rest = listing.names.data; !err && (name = strsep(&rest, "/")) && *name;)

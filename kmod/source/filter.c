@@ -11,8 +11,7 @@
 #include <linux/slab.h>
 
 #include "format/fetch.h"
-#include "source/filter.h"
-#include "source/sink.h"
+#include "source/draft.h"
 
 #define TRUTH_SHIFT 32
 
@@ -40,15 +39,14 @@ struct input {
 	u64 truth; /* its bit in the first word */
 };
 
-struct ktape_binding {
-	const struct bpf_prog *program;
+/* What ktape_binding_accepts_slowly() needs, beyond what filter.h shows. */
+struct binding {
 	struct pid_namespace *namespace; /* NULL for the initial one */
 	struct ktape_stream __percpu *streams;
 	struct rcu_head rcu;
-	u64 present;
 	u32 nr_integers;
 	u32 nr_inputs;
-	bool is_plain; /* plain_integer() can get every input */
+	struct ktape_binding quick;
 	struct input inputs[]; /* the integers, then the strings that the event has */
 };
 
@@ -143,7 +141,7 @@ static enum source find_source(const struct ktape_operand *operand, const struct
 	return SOURCE_TID + index;
 }
 
-static void add_inputs(struct ktape_binding *binding, const struct ktape_filter *filter,
+static void add_inputs(struct binding *binding, const struct ktape_filter *filter,
 		       const struct ktape_fields *fields, bool integers)
 {
 	u32 i;
@@ -157,7 +155,7 @@ static void add_inputs(struct ktape_binding *binding, const struct ktape_filter 
 		    (!integers && source == SOURCE_NONE))
 			continue;
 		if (source != SOURCE_NONE)
-			binding->present |= BIT_ULL(i);
+			binding->quick.present |= BIT_ULL(i);
 		if (source == SOURCE_FIELD && field->flags & KTAPE_FIELD_IS_TASK_ID &&
 		    binding->namespace)
 			source = SOURCE_TASK_ID;
@@ -166,48 +164,98 @@ static void add_inputs(struct ktape_binding *binding, const struct ktape_filter 
 	}
 }
 
+/* Returns false if @input is more than one load of 4 or 8 bytes. */
+static bool plan_load(struct ktape_load *load, const struct input *input)
+{
+	const struct ktape_field *field = input->field;
+
+	*load = (struct ktape_load){ .mask = U32_MAX, .is_of_task = true };
+	switch (input->source) {
+	case SOURCE_NONE:
+		load->mask = 0;
+		return true;
+	case SOURCE_TID:
+		load->offset = offsetof(struct task_struct, pid);
+		return true;
+	case SOURCE_PID:
+		load->offset = offsetof(struct task_struct, tgid);
+		return true;
+	case SOURCE_FIELD:
+		*load = (struct ktape_load){ .offset = field->offset,
+					     .mask = U64_MAX,
+					     .is_wide = field->size == sizeof(u64) };
+		if (field->flags & KTAPE_FIELD_IS_SIGNED)
+			load->truth = input->truth;
+		else if (!load->is_wide)
+			load->mask = U32_MAX;
+		return !field->bits && field->size >= sizeof(u32);
+	default:
+		return false;
+	}
+}
+
+static void plan_loads(struct binding *binding)
+{
+	u32 i;
+
+	if (binding->namespace || binding->nr_inputs > binding->nr_integers)
+		return;
+	for (i = 0; i < binding->nr_integers; i++) {
+		if (!plan_load(&binding->quick.loads[i], &binding->inputs[i]))
+			return;
+	}
+	binding->quick.nr_loads = binding->nr_integers;
+}
+
 /* @streams are those of the channel. Returns NULL if there is no memory. */
 struct ktape_binding *ktape_filter_bind(const struct ktape_filter *filter,
 					const struct ktape_fields *fields,
 					struct ktape_stream __percpu *streams)
 {
-	struct ktape_binding *binding =
+	struct binding *binding =
 		kzalloc(struct_size(binding, inputs, filter->nr_operands), GFP_KERNEL);
 
 	if (!binding)
 		return NULL;
-	binding->program = filter->program;
+	binding->quick.run = filter->program->bpf_func;
+	binding->quick.instructions = filter->program->insnsi;
 	binding->namespace = filter->namespace == &init_pid_ns ? NULL : filter->namespace;
 	binding->streams = streams;
 	add_inputs(binding, filter, fields, true);
 	binding->nr_integers = binding->nr_inputs;
 	add_inputs(binding, filter, fields, false);
-	binding->is_plain = !binding->namespace && binding->nr_inputs == binding->nr_integers;
-	return binding;
+	plan_loads(binding);
+	return &binding->quick;
 }
 
-void ktape_binding_free_later(struct ktape_binding *binding)
+void ktape_binding_free_later(struct ktape_binding *quick)
 {
-	if (binding)
+	struct binding *binding = container_of(quick, struct binding, quick);
+
+	if (quick)
 		kfree_rcu(binding, rcu);
 }
 
 /* An integer as the initial PID namespace has it. Sets its bit in @first if it is negative. */
-static __always_inline u64 plain_integer(const struct input *input, const void *record, u64 *first)
+static u64 get_integer(const struct input *input, const void *record, u64 *first)
 {
 	u64 value;
 
-	if (input->source == SOURCE_TID)
+	switch (input->source) {
+	case SOURCE_TID:
 		return current->pid;
-	if (input->source > SOURCE_TASK_ID) {
-		if (input->source == SOURCE_PID)
-			return current->tgid;
-		return input->source == SOURCE_CPU ? raw_smp_processor_id() : 0;
+	case SOURCE_PID:
+		return current->tgid;
+	case SOURCE_CPU:
+		return raw_smp_processor_id();
+	case SOURCE_NONE:
+		return 0;
+	default:
+		value = ktape_field_integer(input->field, record);
+		if ((s64)value < 0 && input->field->flags & KTAPE_FIELD_IS_SIGNED)
+			*first |= input->truth;
+		return value;
 	}
-	value = ktape_field_integer(input->field, record);
-	if ((s64)value < 0 && input->field->flags & KTAPE_FIELD_IS_SIGNED)
-		*first |= input->truth;
-	return value;
 }
 
 static u64 translate_task_id(u64 id, struct pid_namespace *namespace)
@@ -227,7 +275,7 @@ static bool text_matches(const struct ktape_operand *operand, const char *text)
 }
 
 /* Returns -EBUSY if there is nowhere to copy the string to. */
-static int string_matches(const struct ktape_binding *binding, const struct input *input,
+static int string_matches(const struct binding *binding, const struct input *input,
 			  struct ktape_source_record record)
 {
 	const struct ktape_stream *stream = raw_cpu_ptr(binding->streams);
@@ -247,16 +295,17 @@ static int string_matches(const struct ktape_binding *binding, const struct inpu
 	return ret;
 }
 
-static noinline bool accepts_slowly(const struct ktape_binding *binding,
-				    struct ktape_source_record record)
+bool ktape_binding_accepts_slowly(const struct ktape_binding *quick,
+				  struct ktape_source_record record)
 {
-	u64 words[1 + KTAPE_MAX_INTEGER_OPERANDS] = { binding->present };
+	const struct binding *binding = container_of(quick, struct binding, quick);
+	u64 words[1 + KTAPE_MAX_INTEGER_OPERANDS] = { quick->present };
 	u32 i;
 
 	for (i = 0; i < binding->nr_integers; i++) {
 		const struct input *input = &binding->inputs[i];
 
-		words[1 + i] = plain_integer(input, record.data, &words[0]);
+		words[1 + i] = get_integer(input, record.data, &words[0]);
 		if (binding->namespace && input->source >= SOURCE_TASK_ID &&
 		    input->source <= SOURCE_PID)
 			words[1 + i] = translate_task_id(words[1 + i], binding->namespace);
@@ -270,23 +319,5 @@ static noinline bool accepts_slowly(const struct ktape_binding *binding,
 		if (ret)
 			words[0] |= binding->inputs[i].truth;
 	}
-	return binding->program->bpf_func(words, binding->program->insnsi);
-}
-
-/* Any context, NMI included, with preemption off. */
-KTAPE_NO_CANARY bool ktape_binding_accepts(const struct ktape_binding *binding,
-					   struct ktape_source_record record)
-{
-	u64 words[1 + KTAPE_MAX_INTEGER_OPERANDS] KTAPE_UNINITIALIZED;
-	const struct input *input = binding->inputs;
-	u64 first = binding->present;
-	u64 *word = words + 1;
-	u32 left;
-
-	if (!binding->is_plain)
-		return accepts_slowly(binding, record);
-	for (left = binding->nr_integers; left; left--)
-		*word++ = plain_integer(input++, record.data, &first);
-	words[0] = first;
-	return binding->program->bpf_func(words, binding->program->insnsi);
+	return quick->run(words, quick->instructions);
 }

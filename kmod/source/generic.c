@@ -23,8 +23,8 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
+#include "source/draft.h"
 #include "source/generic.h"
-#include "source/sink.h"
 #include "source/tracepoint.h"
 
 /* So that BPF can see them, no tracepoint has more than twelve, or one wider than a word. */
@@ -104,7 +104,7 @@ static __always_inline void write_event(const struct ktape_hook *hook, struct kt
 					const ulong *args)
 {
 	struct level *level = raw_cpu_ptr(&levels[interrupt_context_level()]);
-	struct ktape_draft draft KTAPE_UNINITIALIZED;
+	struct ktape_draft draft = {};
 	bool has_draft = false;
 	unsigned long flags;
 
@@ -134,26 +134,37 @@ static __always_inline void write_event(const struct ktape_hook *hook, struct kt
 		ktape_draft_submit(&draft);
 }
 
-/* The arguments that may be on the stack are variadic so that none is read before its time. */
+/* The arguments that may be on the stack are variadic so that none is read unless it can be. */
 static KTAPE_NO_CANARY void probe_any(void *data, ulong a0, ulong a1, ulong a2, ulong a3, ulong a4,
 				      ...)
 {
-	ulong args[NR_NAMED_ARGS + NR_MORE_ARGS] = { a0, a1, a2, a3, a4 };
+	ulong args[NR_NAMED_ARGS + NR_MORE_ARGS] KTAPE_UNINITIALIZED;
+	const unsigned int count = nr_readable(KTAPE_STACK_ARGS());
 	const struct ktape_hook *hook = data;
 	struct ktape_stream *stream;
-	unsigned int n, count;
+	unsigned int n;
 	va_list more;
+
+	args[0] = a0;
+	args[1] = a1;
+	args[2] = a2;
+	args[3] = a3;
+	args[4] = a4;
+	va_start(more, a4);
+	if (likely(count == NR_MORE_ARGS)) {
+#pragma GCC unroll 8
+		for (n = 0; n < NR_MORE_ARGS; n++)
+			args[NR_NAMED_ARGS + n] = va_arg(more, ulong);
+	} else {
+		for (n = 0; n < NR_MORE_ARGS; n++)
+			args[NR_NAMED_ARGS + n] = n < count ? va_arg(more, ulong) : 0;
+	}
+	va_end(more);
 
 	preempt_disable_notrace();
 	stream = ktape_sink_open(hook->sink, NULL);
-	if (stream) {
-		count = nr_readable(KTAPE_STACK_ARGS());
-		va_start(more, a4);
-		for (n = 0; n < count; n++)
-			args[NR_NAMED_ARGS + n] = va_arg(more, ulong);
-		va_end(more);
+	if (stream)
 		write_event(hook, stream, args);
-	}
 	preempt_enable_notrace();
 }
 

@@ -3,7 +3,6 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 
-#include "format/ctf.h"
 #include "source/builtin.h"
 #include "source/hook.h"
 
@@ -70,15 +69,15 @@ static struct ktape_hook *create(struct ktape_class *class, struct ktape_selecti
 		kfree(new);
 		return NULL;
 	}
+	if (!selection->sink.is_aligned && new->hook.id != KTAPE_NO_ID)
+		new->hook.plan = ktape_plan_create(&class->fields);
 	list_add_tail_rcu(&new->hook.link, &class->hooks);
 	return &new->hook;
 }
 
 static void set_filter(struct ktape_hook *hook, struct ktape_binding *binding)
 {
-	/* The short form's id must fit in a compact header too. */
-	const bool is_direct =
-		!binding && hook->sink->is_plain && hook->id < KTAPE_CTF_ID_EXTENDED - 1;
+	const bool is_direct = !binding && ktape_hook_is_plain(hook);
 
 	ktape_binding_free_later(
 		rcu_replace_pointer(hook->filter, binding, lockdep_is_held(&ktape_catalog_lock)));
@@ -150,6 +149,7 @@ void ktape_hooks_free(struct list_head *dead)
 	ktape_probes_wait();
 	list_for_each_entry_safe(old, next, dead, dead) {
 		ktape_binding_free_later(rcu_dereference_protected(old->hook.filter, true));
+		kfree(old->hook.plan);
 		kfree(old);
 	}
 }

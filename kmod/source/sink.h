@@ -3,7 +3,9 @@
 #ifndef KTAPE_SINK_H
 #define KTAPE_SINK_H
 
+#include "format/ctf.h"
 #include "format/encode.h"
+#include "format/plan.h"
 #include "format/tsdl.h"
 #include "source/class.h"
 #include "source/context.h"
@@ -26,24 +28,16 @@ struct ktape_sink {
 	bool is_plain; /* packed, and with no contexts */
 };
 
-/* An event whose fields are encoded, and which is not in the ring yet. */
-struct ktape_draft {
-	const struct ktape_hook *hook;
-	struct ktape_stream *stream;
-	u8 *scratch;
-	u32 size;
-};
+/* Can its events be written with a compact header and nothing else? A short form's id is one more. */
+static inline bool ktape_hook_is_plain(const struct ktape_hook *hook)
+{
+	return hook->sink->is_plain && hook->id < KTAPE_CTF_ID_EXTENDED - 1;
+}
 
 /* Everything below works in any context, NMI included, and needs preemption off. */
 
-u8 *ktape_scratch_get(const struct ktape_stream *stream);
-void ktape_scratch_put(void);
-
 bool ktape_sink_admits(const struct ktape_sink *sink, unsigned long gate,
 		       const struct task_struct *subject);
-bool ktape_draft_begin(struct ktape_draft *draft, const struct ktape_hook *hook,
-		       struct ktape_stream *stream, struct ktape_source_record record);
-void ktape_draft_submit(const struct ktape_draft *draft);
 void ktape_write_accepted(const struct ktape_hook *hook, struct ktape_stream *stream,
 			  struct ktape_source_record record);
 

@@ -184,7 +184,7 @@ static const char *map_name(struct vm_area_struct *vma, char *buffer)
 		name = "[heap]";
 	else if (vma->vm_start <= mm->start_stack && vma->vm_end >= mm->start_stack)
 		name = "[stack]";
-	return name ?: "";
+	return name ?: "[anon]";
 }
 
 static void dump_map(struct ktape_sink *sink, pid_t pid, struct vm_area_struct *vma, char *buffer)
@@ -302,6 +302,7 @@ static void dump_cpu(struct ktape_sink *sink, unsigned int cpu)
 int ktape_state_dump(struct ktape_selection *selection)
 {
 	struct ktape_sink *sink = &selection->sink;
+	struct ktape_stream *stream = ktape_channel_next(sink->channel, NULL);
 	unsigned int i;
 	int err;
 
@@ -312,6 +313,10 @@ int ktape_state_dump(struct ktape_selection *selection)
 	err = dump_tasks(sink);
 	if (!err)
 		write_record(sink, KIND_END, NULL, 0);
+
+	mutex_lock(&stream->lock);
+	ktape_stream_flush(stream);
+	mutex_unlock(&stream->lock);
 	return err;
 }
 

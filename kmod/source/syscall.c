@@ -15,6 +15,7 @@
 /* A word is 0 for an event that is off. */
 #define WORD_ID GENMASK(11, 0)
 #define WORD_SIZE GENMASK(21, 16) /* the bytes of an entry's arguments, which are all integers */
+#define WORD_FILTERED BIT(30)
 #define WORD_GENERAL BIT(31) /* and nothing else: the general writer takes the event */
 
 struct ktape_syscall_table {
@@ -102,13 +103,33 @@ static noinline KTAPE_NO_CANARY void enter_with_integers(const struct ktape_sysc
 	ktape_direct_end(&write);
 }
 
-static void probe_enter(void *data, struct pt_regs *regs, long nr)
+static __always_inline bool filter_accepts(const struct ktape_hook *hook, const void *record,
+					   u32 size)
+{
+	bool accepts;
+
+	preempt_disable_notrace();
+	accepts = ktape_hook_accepts(hook, (struct ktape_source_record){ record, size });
+	preempt_enable_notrace();
+	return accepts;
+}
+
+static KTAPE_NO_CANARY void probe_enter(void *data, struct pt_regs *regs, long nr)
 {
 	const struct ktape_syscall_table *table = data;
 	const unsigned long slot = slot_of(caller_is_compat(), nr);
-	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
+	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
 	struct ktape_write write;
 
+	if (word & WORD_FILTERED) {
+		unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
+
+		if (word & WORD_SIZE)
+			syscall_get_arguments(current, regs, args);
+		if (!filter_accepts(hook_of(table, KTAPE_SYSCALL_ENTER, slot), args, sizeof(args)))
+			return;
+		word &= ~WORD_FILTERED;
+	}
 	if (!word)
 		return;
 	if (word & WORD_GENERAL)
@@ -153,14 +174,22 @@ static __always_inline bool exit_is_compat(const struct pt_regs *regs, u32 nr)
 	return compat;
 }
 
-static void probe_exit(void *data, struct pt_regs *regs, long ret)
+static KTAPE_NO_CANARY void probe_exit(void *data, struct pt_regs *regs, long ret)
 {
 	const struct ktape_syscall_table *table = data;
 	const u32 nr = syscall_get_nr(current, regs);
 	const bool compat = exit_is_compat(regs, nr);
 	const unsigned long slot = slot_of(compat, nr);
-	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
+	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
 
+	if (word & WORD_FILTERED) {
+		const s64 record = ret;
+
+		if (!filter_accepts(hook_of(table, KTAPE_SYSCALL_EXIT, slot), &record,
+				    sizeof(record)))
+			return;
+		word &= ~WORD_FILTERED;
+	}
 	if (!word)
 		return;
 	if (word & WORD_GENERAL)
@@ -185,21 +214,21 @@ static u32 word_for(const struct ktape_hook *hook)
 {
 	const struct ktape_fields *fields = &hook->class->fields;
 	const struct ktape_syscall_class *call = call_of(hook);
+	const u32 word = hook->id | (rcu_access_pointer(hook->filter) ? WORD_FILTERED : 0);
 	u32 n, size = 0;
 
 	if (!hook->is_attached)
 		return 0;
-	if (hook->direct == &ktape_detour ||
-	    call->slot % KTAPE_SYSCALL_ROW == KTAPE_SYSCALL_UNKNOWN)
+	if (!ktape_hook_is_plain(hook) || call->slot % KTAPE_SYSCALL_ROW == KTAPE_SYSCALL_UNKNOWN)
 		return WORD_GENERAL;
 	if (call->edge == KTAPE_SYSCALL_EXIT)
-		return hook->id + !!hook->class->short_form;
+		return word + !!hook->class->short_form;
 	for (n = 0; n < fields->count; n++) {
 		if (!ktape_field_is_scalar(&fields->list[n]) || fields->list[n].size < sizeof(u16))
 			return WORD_GENERAL;
 		size += fields->list[n].size;
 	}
-	return hook->id | FIELD_PREP(WORD_SIZE, size);
+	return word | FIELD_PREP(WORD_SIZE, size);
 }
 
 static void set_slot(const struct ktape_hook *hook, unsigned int slot, u32 word)

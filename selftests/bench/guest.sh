@@ -151,7 +151,7 @@ measure() {
 	meter spin &
 	spinner=$!
 	"record_$1" "$2" sh -ec "exec >/tmp/times; echo $PID_LINE >/proc/sys/kernel/ns_last_pid
-		meter read $spinner; workload $2 $3" >/tmp/log 2>&1
+		meter read $spinner; workload $2 $3 & wait \$!" >/tmp/log 2>&1
 	echo 1 >/proc/sys/kernel/ns_last_pid
 	end=$(meter read $spinner)
 	kill $spinner
