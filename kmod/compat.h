@@ -16,7 +16,7 @@
 #include <asm/unaligned.h>
 #endif
 
-/* For a hot function's array, which is written before it is read. */
+/* For a hot function's array or struct, which is written before it is read. */
 #if __has_attribute(__uninitialized__)
 #define KTAPE_UNINITIALIZED __attribute__((__uninitialized__))
 #else

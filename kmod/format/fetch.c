@@ -30,7 +30,7 @@ struct ktape_span ktape_fetch_span(const struct ktape_field *field,
 		offset = lower_16_bits(location);
 		if (field->place == KTAPE_PLACE_REL_LOC)
 			offset += field->offset + sizeof(location);
-		offset = min(offset, record.size);
+		offset = min_t(size_t, offset, record.size);
 		return (struct ktape_span){
 			record.data + offset,
 			min_t(u32, upper_16_bits(location), record.size - offset) / field->size

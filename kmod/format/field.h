@@ -87,7 +87,7 @@ struct ktape_fields {
 /* An event as its source has it. Nothing beyond @size bytes is read, except through pointers. */
 struct ktape_source_record {
 	const void *data;
-	u32 size;
+	size_t size;
 };
 
 /* Initialisers, for a record that is a struct @_record. */

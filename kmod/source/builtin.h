@@ -117,7 +117,7 @@ static __always_inline bool ktape_direct_begin(struct ktape_write *write,
 #define ktape_direct_write(hook, id, value)                                           \
 	do {                                                                          \
 		const typeof(value) __value = (value);                                \
-		struct ktape_write __write;                                           \
+		struct ktape_write __write KTAPE_UNINITIALIZED;                       \
                                                                                       \
 		if (ktape_direct_begin(&__write, hook, NULL, id, sizeof(__value))) {  \
 			__builtin_memcpy(__write.payload, &__value, sizeof(__value)); \

@@ -198,13 +198,14 @@ static void plan_loads(struct binding *binding)
 {
 	u32 i;
 
-	if (binding->namespace || binding->nr_inputs > binding->nr_integers)
+	if (binding->namespace || !binding->nr_integers ||
+	    binding->nr_inputs > binding->nr_integers)
 		return;
 	for (i = 0; i < binding->nr_integers; i++) {
 		if (!plan_load(&binding->quick.loads[i], &binding->inputs[i]))
 			return;
 	}
-	binding->quick.nr_loads = binding->nr_integers;
+	binding->quick.end = binding->quick.loads + binding->nr_integers;
 }
 
 /* @streams are those of the channel. Returns NULL if there is no memory. */

@@ -24,7 +24,7 @@ struct ktape_binding {
 	unsigned int (*run)(const void *context, const struct bpf_insn *instructions);
 	const struct bpf_insn *instructions;
 	u64 present;
-	u32 nr_loads; /* 0 unless every operand is one */
+	const struct ktape_load *end; /* of the loads; NULL unless every operand is one */
 	struct ktape_load loads[KTAPE_MAX_INTEGER_OPERANDS];
 };
 
@@ -45,11 +45,11 @@ static __always_inline bool ktape_binding_accepts(const struct ktape_binding *bi
 {
 	u64 words[1 + KTAPE_MAX_INTEGER_OPERANDS] KTAPE_UNINITIALIZED;
 	const struct ktape_load *load = binding->loads;
-	u32 left = binding->nr_loads;
+	const struct ktape_load *end = binding->end;
 	u64 first = binding->present;
 	u64 *word = words;
 
-	if (unlikely(!left))
+	if (unlikely(!end))
 		return ktape_binding_accepts_slowly(binding, record);
 	do {
 		const void *at = (load->is_of_task ? current : record.data) + load->offset;
@@ -58,8 +58,7 @@ static __always_inline bool ktape_binding_accepts(const struct ktape_binding *bi
 
 		*++word = value & load->mask;
 		first |= value >> 63 & load->truth;
-		load++;
-	} while (--left);
+	} while (++load < end);
 	words[0] = first;
 	return binding->run(words, binding->instructions);
 }

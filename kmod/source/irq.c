@@ -33,7 +33,7 @@ static void probe_handler_entry(void *hook, int irq, struct irqaction *action)
 	const size_t length = strnlen(name, MAX_NAME_LENGTH);
 	const u32 size = offsetof(struct handler_entry_event, name) + length + 1;
 	struct handler_entry_event *event;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (unlikely(size > KTAPE_MIN_EVENT_SIZE)) {
 		write_long_entry(hook, irq, name);

@@ -69,7 +69,7 @@ static void probe_switch(void *hook, bool preempt, struct task_struct *prev,
 {
 	const u16 state = switch_state(preempt, prev_state);
 	struct switch_event *event;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (!ktape_direct_begin(&write, hook, next, KTAPE_EVENT_SCHED_SWITCH, sizeof(*event)))
 		return;
@@ -93,7 +93,7 @@ static const struct ktape_field wake_fields[] = {
 static __always_inline void write_wake(void *hook, u32 id, const struct task_struct *task)
 {
 	struct wake_event *event;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (!ktape_direct_begin(&write, hook, task, id, sizeof(*event)))
 		return;
@@ -133,7 +133,7 @@ static const struct ktape_field migrate_fields[] = {
 static void probe_migrate(void *hook, struct task_struct *task, int dest_cpu)
 {
 	struct migrate_event *event;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(*event)))
 		return;
@@ -172,7 +172,7 @@ static void put_kin(struct kin_fields *to, const struct task_struct *task)
 
 static void probe_fork(void *hook, struct task_struct *parent, struct task_struct *child)
 {
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 	struct fork_event *event;
 
 	if (!ktape_direct_begin(&write, hook, NULL, KTAPE_EVENT_SCHED_PROCESS_FORK, sizeof(*event)))
@@ -214,7 +214,7 @@ static const struct ktape_field task_event_fields[] = { TASK_FIELDS("", task_eve
 
 static void write_task(void *hook, u32 id, const struct task_struct *task)
 {
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (!ktape_direct_begin(&write, hook, task, id, sizeof(struct task_fields)))
 		return;
@@ -250,7 +250,7 @@ static const struct ktape_field setprio_fields[] = {
 static void probe_setprio(void *hook, struct task_struct *task, struct task_struct *donor)
 {
 	struct setprio_event *event;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_PI_SETPRIO, sizeof(*event)))
 		return;

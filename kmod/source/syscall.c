@@ -82,7 +82,7 @@ static noinline KTAPE_NO_CANARY void enter_with_integers(const struct ktape_sysc
 	const struct ktape_fields *fields =
 		&hook_of(table, KTAPE_SYSCALL_ENTER, slot)->class->fields;
 	unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 	unsigned int n;
 
 	if (!ktape_direct_begin(&write, &table->direct, NULL, FIELD_GET(WORD_ID, word),
@@ -119,7 +119,7 @@ static KTAPE_NO_CANARY void probe_enter(void *data, struct pt_regs *regs, long n
 	const struct ktape_syscall_table *table = data;
 	const unsigned long slot = slot_of(caller_is_compat(), nr);
 	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
-	struct ktape_write write;
+	struct ktape_write write KTAPE_UNINITIALIZED;
 
 	if (word & WORD_FILTERED) {
 		unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
