@@ -91,6 +91,35 @@ TEST(first_release_layout)
 	EXPECT_EQ(84, sizeof(struct ktape_ctf_packet));
 }
 
+TEST(second_release_layout)
+{
+	EXPECT_EQ(92, offsetof(struct ktape_session_attr, cgroup));
+	EXPECT_EQ(108, offsetof(struct ktape_channel_attr, max_event_size));
+	EXPECT_EQ(160, offsetof(struct ktape_channel_info, flags));
+	EXPECT_EQ(152, offsetof(struct ktape_event_switch, operands));
+	EXPECT_EQ(24, offsetof(struct ktape_event_query, pattern));
+	EXPECT_EQ(568, offsetof(struct ktape_function_attr, result));
+	EXPECT_EQ(324, sizeof(struct ktape_operand));
+	EXPECT_EQ(19, KTAPE_CONTEXT_CONTEXT_SWITCHES);
+}
+
+/* What lies beyond the size that an older program gives is not its to set. */
+TEST_F(abi, first_release_arguments_still_work)
+{
+	struct ktape_channel_attr channel = channel_attr;
+	struct ktape_event_switch request = { 140, 1, 1, "sched_switch", .flags = ~0U };
+	struct ktape_channel_info info = { .size = 136, .channel = 1, .overwritten = 7 };
+
+	channel.size = 96;
+	channel.name[0] = 'd';
+	channel.contexts = ~0ULL;
+	EXPECT_EQ(1, ioctl(self->session, KTAPE_IOC_CHANNEL_CREATE, &channel));
+	EXPECT_EQ(0, ioctl(self->session, KTAPE_IOC_EVENT_SWITCH, &request));
+	EXPECT_EQ(0, ioctl(self->session, KTAPE_IOC_CHANNEL_INFO, &info));
+	EXPECT_STREQ("d", info.name);
+	EXPECT_EQ(7, info.overwritten);
+}
+
 TEST_F(abi, arguments_may_be_longer_only_by_zeroes)
 {
 	struct {

@@ -7,17 +7,6 @@
 #include "guest/harness.h"
 #include "kmod/inject.h"
 
-#define INJECT "/sys/module/inject/parameters"
-#define LOAD_INJECT "rmmod inject; insmod /ktape/module-$(cat /job/series)/selftests/kmod/inject.ko"
-
-#define EXPECT_LINE(...)                                   \
-	do {                                               \
-		char line[512];                            \
-                                                           \
-		snprintf(line, sizeof(line), __VA_ARGS__); \
-		EXPECT_MATCH(out, line);                   \
-	} while (0)
-
 TEST_F(guest, scheduler_fields_are_those_of_trace_compass)
 {
 	int64_t parent, child;
@@ -70,6 +59,10 @@ TEST_F(guest, every_system_call_has_a_name_and_its_whole_result)
 	ASSERT_SH(0, "ktape record -o t -F -e 'syscalls:*' -- workload results");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_EQ(3, count_matches(out, " sys_lseek:"));
+	EXPECT_MATCH(out, " sys_lseek: .* fd = 4294967295, offset = 0, whence = 0 }");
+	EXPECT_MATCH(out, " sys_lseek: .* fd = [0-9]+, offset = 2147483648, whence = 0 }");
+	EXPECT_MATCH(out,
+		     " sys_openat: .* dfd = -100, filename = \"file\", flags = 66, mode = 384 }");
 	EXPECT_MATCH(out, "exit_syscall_lseek: .* ret = 2147483647 }");
 	EXPECT_MATCH(out, "exit_syscall_lseek: .* ret = 2147483648 }");
 	EXPECT_MATCH(out, "exit_syscall_lseek: .* ret = -9 }");
@@ -81,11 +74,41 @@ TEST_F(guest, every_system_call_has_a_name_and_its_whole_result)
 	EXPECT_LT(400, sh_number("ktape list syscalls: | wc -l"));
 }
 
+TEST_F(guest, paths_are_strings_wherever_they_are)
+{
+	ASSERT_SH(
+		0,
+		"echo -n unread >file; ktape record -o t -F -e sys_enter_chdir,sys_enter_renameat,sys_enter_write -- workload paths");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_MATCH(
+		out,
+		"sys_renameat: .* olddfd = -100, oldname = \"from\", newdfd = -100, newname = \"to\" }");
+	EXPECT_MATCH(out, "sys_chdir: .* filename = \"\\(null\\)\"");
+	EXPECT_MATCH(out, "sys_chdir: .* filename = \"\\(fault\\)\"");
+	EXPECT_MATCH(out, "sys_chdir: .* filename = \"unread\"");
+	EXPECT_MATCH(out, "sys_chdir: .* filename = \"x{200}\"");
+	EXPECT_MATCH(out, "sys_write: .* buf = 0x[0-9A-F]+, count = 1 }");
+}
+
+TEST_F(guest, event_of_exactly_the_maximum_size_is_kept)
+{
+	ASSERT_SH(
+		0,
+		"echo -n unread >file; ktape record -o t -F -e sys_enter_chdir --max-event-size 201 -- workload paths");
+	EXPECT_MATCH(err, " 0 lost");
+	ASSERT_SH(
+		0,
+		"ktape record -o u -F -e sys_enter_chdir --max-event-size 200 -- workload paths; babeltrace2 u");
+	EXPECT_MATCH(err, " 1 lost");
+	EXPECT_MATCH(err, "discarded 1 event");
+	EXPECT_EQ(3, count_matches(out, "sys_chdir"));
+}
+
 TEST_F(guest, calls_from_32_bit_code_use_their_own_table)
 {
 	ASSERT_SH(
 		7,
-		"workload write-compat old; ktape record -o t -F -e 'getppid,exit,syscalls:*exec*,syscalls:fcntl*' -- ./old");
+		"workload write-compat old; ktape record -o t --no-state-dump -F -e 'getppid,exit,syscalls:*exec*,syscalls:fcntl*' -- ./old");
 	ASSERT_SH(0, "babeltrace2 t | awk '{ print $4 }'");
 	EXPECT_STREQ(
 		"sys_execve:\nexit_syscall_execve:\ncompat_sys_getppid:\nexit_syscall_getppid:\ncompat_sys_exit:\n",
@@ -97,7 +120,8 @@ static void check_times(struct __test_metadata *_metadata)
 	const double slack = 0.002;
 	char *printed, *at, *line;
 
-	ASSERT_SH(0, "ktape record -o t -F -e sys_enter_getppid -- workload clocks");
+	ASSERT_SH(0,
+		  "ktape record -o t --no-state-dump -F -e sys_enter_getppid -- workload clocks");
 	printed = strdup(out);
 	at = printed;
 	ASSERT_SH(0, "babeltrace2 --clock-seconds t | tr -d [");
@@ -124,7 +148,7 @@ TEST_F(guest, so_are_those_of_the_kernel_clock)
 	ASSERT_SH(0, "echo 0 >/sys/module/ktape/parameters/raw_clock");
 	check_times(_metadata);
 	ASSERT_SH(0,
-		  "echo 1 >/sys/module/ktape/parameters/raw_clock; grep '\"CLOCK_MONO' t/metadata");
+		  "echo 1 >/sys/module/ktape/parameters/raw_clock; grep '\"CLOCK_BOOT' t/metadata");
 }
 
 TEST_F(guest, hostname_stays_text)
@@ -174,7 +198,7 @@ TEST_F(guest, cpu_that_comes_online_later_is_recorded)
 		0,
 		"cd /sys/devices/system/cpu/cpu1; echo 0 >online; ktape record -o $OLDPWD/t -e sync -- sh -c 'echo 1 >online; taskset 2 sync; echo 0 >online'; echo 1 >online");
 	ASSERT_CLEAN_CTF("t");
-	EXPECT_EQ(2, count_matches(out, "sync: . cpu_id = 1 "));
+	EXPECT_EQ(2, count_matches(out, "_sync: . cpu_id = 1 "));
 }
 
 TEST_F(guest, no_probe_is_attached_unless_a_session_runs)
@@ -195,7 +219,8 @@ static void check_burst(struct __test_metadata *_metadata, const char *options, 
 	int64_t said_recorded, said_lost;
 	char *at;
 
-	ASSERT_SH(0, LOAD_INJECT "; ktape record -o t -e sys_enter_unknown %s", options);
+	ASSERT_SH(0, LOAD_INJECT "; ktape record -o t --no-state-dump -e sys_enter_unknown %s",
+		  options);
 	said_recorded = number_after(err, "recorded ");
 	said_lost = number_after(err, "), ");
 	ASSERT_SH(0, "cat " INJECT "/burst");
@@ -226,6 +251,15 @@ TEST_F(guest, nested_writers_lose_nothing)
 		    "--buffer-size 64M --packet-size 64K -- taskset 1 sh -c 'echo 40000 >" INJECT
 		    "/burst'",
 		    false);
+}
+
+TEST_F(guest, nor_do_they_through_the_general_writer)
+{
+	check_burst(
+		_metadata,
+		"--layout aligned --context sequence,comm --buffer-size 64M -- taskset 1 sh -c 'echo 8000 >" INJECT
+		"/burst'",
+		false);
 }
 
 TEST_F(guest, recorded_and_lost_add_up_to_produced)

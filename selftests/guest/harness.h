@@ -24,6 +24,15 @@
 			TH_LOG("no '%s' in: %.600s", pattern, text);		\
 	})
 
+/* The same for @out, with a pattern that is made as by printf. */
+#define EXPECT_LINE(...)                                   \
+	do {                                               \
+		char line[512];                            \
+                                                           \
+		snprintf(line, sizeof(line), __VA_ARGS__); \
+		EXPECT_MATCH(out, line);                   \
+	} while (0)
+
 /* The real reader accepts the trace with nothing on standard error. Its text is in @out. */
 #define ASSERT_CLEAN_CTF(path)							\
 	do {									\

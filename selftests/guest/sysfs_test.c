@@ -8,7 +8,7 @@
 
 TEST_F(guest, counts_add_up_from_cpu_to_session)
 {
-	ASSERT_SH(0, "ktape start s -o t -e sys_enter_getppid --buffer-size 1M");
+	ASSERT_SH(0, "ktape start s -o t --no-state-dump -e sys_enter_getppid --buffer-size 1M");
 	ASSERT_SH(0, "exec taskset 1 workload getppid 100");
 	ASSERT_SH(0, "echo 0 >" SESSION "/enable && ktape stop s");
 	EXPECT_LE(100, sh_number("cat " CHANNEL "/cpu0/events_written"));
@@ -22,7 +22,9 @@ TEST_F(guest, counts_add_up_from_cpu_to_session)
 		"cd " CHANNEL
 		"; cmp events_read events_written; cat events_lost format mode buffer_size packet_size");
 	EXPECT_STREQ("0\nctf\ndiscard\n1048576\n262144\n", out);
-	EXPECT_EQ((1 << 20) + sysconf(_SC_PAGESIZE), sh_number("cat " CHANNEL "/cpu1/memory"));
+	/* The packets, their descriptors, and room to put four events together. */
+	EXPECT_EQ((1 << 20) + sysconf(_SC_PAGESIZE) + 4 * (20 << 10),
+		  sh_number("cat " CHANNEL "/cpu1/memory"));
 	ASSERT_SH(0, "cmp " SESSION "/memory " ROOT "/memory_used");
 	ASSERT_SH(0, "ktape status --json");
 	EXPECT_MATCH(
@@ -64,22 +66,105 @@ TEST_F(guest, patterns_select_what_they_seem_to)
 {
 	static const char *const cases[][2] = {
 		{ "sched_wak*p", "sched:sched_wakeup\n" },
-		{ "sched_*d", "" },
+		{ "sched_*yield", "" },
+		{ "+later:*", "+later:*\n" },
+		{ "+later:* !later:*", "" },
+		{ "task", "task:task_newtask\ntask:task_rename\n" },
+		{ "sys_enter_newuname", "syscalls:sys_enter_newuname\n" },
+		{ "sys_enter_uname", "syscalls:sys_enter_newuname\n" },
 		{ "syscalls", "syscalls:*\n" },
 		{ "syscalls:exit_g*", "syscalls:exit_group\n" },
 		{ "syscalls:*exit_*", "syscalls:exit_group\n" },
 		{ "syscalls:sys_enter_getppid", "syscalls:sys_enter_getppid\n" },
-		{ "i*:*raise", "irq:softirq_raise\n" },
+		{ "ir?:*raise", "irq:softirq_raise\n" },
 	};
 
 	ASSERT_SH(0, "ktape start s && ktape stop s");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		sh("cd " CHANNEL "; echo '!*' >events; echo '%s' >events; cat events", cases[i][0]);
+		sh("cd " CHANNEL "; echo '!*' >events; echo '%s' >events; sort events",
+		   cases[i][0]);
 		EXPECT_STREQ(cases[i][1], out);
 	}
-	/* The list takes about 10K. */
+	/* The list takes more than any page. */
 	ASSERT_SH(0, "cd " CHANNEL "; echo '* !read' >events; tail -n 1 events");
-	EXPECT_EQ(sysconf(_SC_PAGESIZE) == 4096, !strcmp("...\n", out));
+	EXPECT_STREQ("...\n", out);
+}
+
+TEST_F(guest, session_is_built_with_echo_alone)
+{
+	ASSERT_SH(
+		0,
+		"cd " ROOT "; echo s clock=monotonic cpus=1 >create; cd sessions/s;"
+		"echo events buffer_size=1M layout=aligned contexts=comm,tid mode=overwrite max_event_size=1K >add_channel;"
+		"echo state state_dump >add_channel; cd channels/events; echo ksys_sync >add_function;"
+		"echo function:ksys_sync sys_enter_sync >events;"
+		"cat packet_size layout contexts mode max_event_size events; ls -d cpu*");
+	EXPECT_STREQ(
+		"262144\naligned\ntid\ncomm\noverwrite\n1024\nsyscalls:sys_enter_sync\nfunction:ksys_sync\ncpu1\n",
+		out);
+	ASSERT_SH(0,
+		  "echo 1 >" SESSION "/enable; taskset 1 sync; taskset 2 sync; ktaped -f -o t s & "
+		  "until ktape status | grep -q 'read by'; do :; done; echo s >" ROOT
+		  "/destroy; wait $!");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_EQ(1, count_matches(out,
+				   "sys_sync: . cpu_id = 1 }, . tid = [0-9]+, comm = \"sync\" }"));
+	EXPECT_EQ(2, count_matches(out, "function:ksys_sync_(entry|return): "));
+	EXPECT_MATCH(out, "statedump_end");
+	ASSERT_SH(0, "grep CLOCK_MONOTONIC t/metadata && rmmod ktape && insmod /ktape.ko");
+}
+
+TEST_F(guest, bad_commands_are_refused_and_change_nothing)
+{
+	static const char *const cases[][3] = {
+		{ "create", "s", "File exists" },
+		{ "create", "", "Invalid" },
+		{ "create", "../x", "Invalid" },
+		{ "create", "x clock=sundial", "Invalid" },
+		{ "create", "x colour=red", "Invalid" },
+		{ "create", "x pid=4000000", "No such process" },
+		{ "create", "x cpus=", "Invalid" },
+		{ "create", "x cgroup=/none", "No such file" },
+		{ "destroy", "x", "No such file" },
+		{ "destroy", "s x", "Invalid" },
+		{ "sessions/s/add_channel", "events", "File exists" },
+		{ "sessions/s/add_channel", "c buffer_size=3M", "Invalid" },
+		{ "sessions/s/add_channel", "c buffer_size=lots", "Invalid" },
+		{ "sessions/s/add_channel", "c mode=block", "Invalid" },
+		{ "sessions/s/add_channel", "c contexts=tid,", "Invalid" },
+		{ "sessions/s/add_channel", "c max_event_size=2M", "Invalid" },
+		{ "sessions/s/add_channel", "c state_dump contexts=tid", "Invalid" },
+		{ "sessions/s/channels/events/add_function", "no_such_function", "No such file" },
+		{ "sessions/s/channels/events/add_function", "a\"b", "Invalid" },
+		{ "sessions/s/channels/events/events", "sched +", "No such file" },
+	};
+
+	ASSERT_SH(0,
+		  "cd " ROOT "; printf 's\\r\\n' >create; echo ' events ' >sessions/s/add_channel");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_NE(0, sh("echo '%s' >" ROOT "/%s", cases[i][1], cases[i][0]));
+		EXPECT_MATCH(err, cases[i][2]);
+	}
+	ASSERT_SH(0, "ls " ROOT "/sessions; ls " SESSION "/channels; cat " CHANNEL "/events");
+	EXPECT_STREQ("s\nevents\n", out);
+}
+
+TEST_F(guest, overwriting_keeps_the_newest_and_counts_the_rest)
+{
+	int64_t overwritten;
+
+	ASSERT_SH(
+		0,
+		"ktape start s --no-state-dump -e sys_enter_getppid,sys_enter_sync --mode overwrite --buffer-size 64K;"
+		"taskset 1 workload getppid 100000; taskset 1 sync; ktape stop s; cat " SESSION
+		"/events_lost");
+	EXPECT_STREQ("0\n", out);
+	overwritten = sh_number("cat " SESSION "/events_overwritten");
+	EXPECT_LT(80000, overwritten);
+	ASSERT_SH(0, "cat " SESSION "/events_written >written; ktaped -o t s && ktape destroy s");
+	EXPECT_EQ(sh_number("cat written") - overwritten,
+		  sh_number("babeltrace2 t >text && wc -l <text"));
+	ASSERT_SH(0, "tail -n 1 text | grep sys_sync");
 }
 
 TEST_F(guest, memory_limit_caps_all_sessions_together)
@@ -92,7 +177,7 @@ TEST_F(guest, memory_limit_caps_all_sessions_together)
 		     "limit of 10.0 MiB .* lower --buffer-size, or raise " ROOT "/memory_limit");
 	EXPECT_NE(0, sh("echo 1M >" ROOT "/memory_limit"));
 	EXPECT_NE(0, sh("echo lots >" ROOT "/memory_limit"));
-	EXPECT_EQ(0, sh("ktape start more --buffer-size 512K"));
+	EXPECT_EQ(0, sh("ktape start more --buffer-size 256K"));
 	EXPECT_EQ(0, sh("echo %ld >" ROOT "/memory_limit", limit));
 }
 
@@ -101,9 +186,9 @@ TEST_F(guest, sessions_do_not_affect_each_other)
 	ASSERT_SH(0, "ktape start a -o a -e sync && ktape start b -o b -e sync");
 	ASSERT_SH(0, "sync; ktape destroy a; sync; ktape destroy b");
 	ASSERT_CLEAN_CTF("a");
-	EXPECT_EQ(2, count_matches(out, "sync"));
+	EXPECT_EQ(2, count_matches(out, "_sync:"));
 	ASSERT_CLEAN_CTF("b");
-	EXPECT_EQ(4, count_matches(out, "sync"));
+	EXPECT_EQ(4, count_matches(out, "_sync:"));
 }
 
 TEST_F(guest, daemon_stays_small_and_never_holds_the_payload)
@@ -154,7 +239,7 @@ TEST_F(guest, every_file_is_documented)
 {
 	ASSERT_SH(
 		0,
-		"ktape start s && find " ROOT
+		"ktape start s --no-state-dump && find " ROOT
 		" -type f | sed 's|sessions/s|sessions/<session>|; s|channels/events|channels/<channel>|; s|cpu[0-9]*/|cpu<N>/|' | sort -u >have");
 	ASSERT_SH(0, "sed -n 's/^What:\\s*//p' /mnt/sysfs-kernel-ktape | sort | diff - have");
 }

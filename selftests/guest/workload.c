@@ -6,10 +6,12 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -58,6 +60,70 @@ static int results(char **args)
 	syscall(600);
 	syscall(100000);
 	return 0;
+}
+
+/* Passes good and bad paths, and one in a mapping of "file" that it has not touched. */
+static int paths(char **args)
+{
+	char long_path[201] = "";
+
+	memset(long_path, 'x', sizeof(long_path) - 1);
+	syscall(SYS_renameat, AT_FDCWD, "from", AT_FDCWD, "to");
+	syscall(SYS_chdir, NULL);
+	syscall(SYS_chdir, 8);
+	syscall(SYS_chdir, mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("file", O_RDONLY), 0));
+	syscall(SYS_chdir, long_path);
+	return write(STDOUT_FILENO, "\n", 1) != 1;
+}
+
+/* Takes that many page faults between two calls. */
+static int touch_pages(char **args)
+{
+	const long page = sysconf(_SC_PAGESIZE), size = strtol(args[0], NULL, 0) * page;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	syscall(SYS_getppid);
+	for (long at = 0; at < size; at += page)
+		memory[at] = 1;
+	syscall(SYS_getppid);
+	return 0;
+}
+
+/* Runs a command while holding that many mappings. */
+static int many_maps(char **args)
+{
+	int status;
+
+	for (long i = strtol(args[0], NULL, 0); i > 0; i--) {
+		if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+			return 1;
+	}
+	if (!fork())
+		_exit(!!execvp(args[1], args + 1));
+	return wait(&status) < 0 || status;
+}
+
+/* Taking its frame's address gives a function a frame pointer. The C library may have none. */
+static __attribute__((noinline)) void *inner(void)
+{
+	syscall(SYS_getppid);
+	printf("inner %p\n", __builtin_return_address(0));
+	return __builtin_frame_address(0);
+}
+
+static __attribute__((noinline)) bool outer(void)
+{
+	const bool is_deeper = inner() < __builtin_frame_address(0);
+
+	printf("outer %p\n", __builtin_return_address(0));
+	return is_deeper;
+}
+
+static int nest(char **args)
+{
+	return !outer();
 }
 
 /* Prints the wall clock on both sides of a call, twice, further apart than a short time reaches. */
@@ -165,6 +231,10 @@ int main(int argc, char **argv)
 		{ "getppid", getppid_loop },
 		{ "family", family },
 		{ "results", results },
+		{ "paths", paths },
+		{ "touch-pages", touch_pages },
+		{ "many-maps", many_maps },
+		{ "nest", nest },
 		{ "clocks", clocks },
 		{ "schedule", schedule },
 		{ "write-compat", write_compat },

@@ -13,4 +13,8 @@ enum inject_context {
 #define INJECT_SHIFT 28
 #define INJECT_NUMBER(context, count) (((context) + 1) << INJECT_SHIFT | (count))
 
+/* For the tests, in a shell command. */
+#define INJECT "/sys/module/inject/parameters"
+#define LOAD_INJECT "rmmod inject; insmod /ktape/module-$(cat /job/series)/selftests/kmod/inject.ko"
+
 #endif /* KTAPE_INJECT_H */
