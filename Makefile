@@ -3,6 +3,11 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 O ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+
+version_part = $(shell sed -n 's/^.define KTAPE_VERSION_$(1) //p' include/ktape/uapi.h)
+SONAME := libktape.so.0
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	    -Wno-unused-parameter
@@ -13,14 +18,15 @@ override CFLAGS += --sysroot=$(SYSROOT)
 LIBDIRS := $(addsuffix /$(shell $(CC) -dumpmachine),$(SYSROOT)/lib $(SYSROOT)/usr/lib)
 override LDFLAGS += $(foreach dir,$(LIBDIRS),-L$(dir) -Xlinker -rpath-link=$(dir))
 endif
-LDLIBS := -luring -lelf
+LIB_LDLIBS := -lbpf -lelf
+LDLIBS := -luring $(LIB_LDLIBS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
 DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
-.PHONY: all module tools clean test demo bench lint format
+.PHONY: all module tools install clean test demo bench lint format
 .DELETE_ON_ERROR:
 
 all: module tools
@@ -29,10 +35,19 @@ module:
 	@test -d $(KDIR) || { echo "no kernel headers in $(KDIR); install linux-headers-$$(uname -r), or set KDIR" >&2; exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
-tools: $(O)/ktape $(O)/ktaped
+tools: $(O)/ktape $(O)/ktaped $(O)/libktape.a $(O)/libktape.so
+
+$(LIB_OBJECTS): override CFLAGS += -fPIC
 
 $(O)/libktape.a: $(LIB_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
+
+$(O)/$(SONAME): $(LIB_OBJECTS) user/lib/libktape.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs \
+		-Wl,--version-script=user/lib/libktape.map -o $@ $(LIB_OBJECTS) $(LIB_LDLIBS)
+
+$(O)/libktape.so: $(O)/$(SONAME)
+	ln -sf $(SONAME) $@
 
 $(O)/ktape: $(CLI_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -45,9 +60,20 @@ $(O)/%.o: %.c | $(O)/.libraries
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/.libraries:
-	@$(CC) $(CPPFLAGS) $(CFLAGS) -include liburing.h -include libelf.h -fsyntax-only -x c /dev/null || \
-		{ echo "the tools need liburing and libelf; on Debian: apt-get install liburing-dev libelf-dev" >&2; exit 1; }
+	@$(CC) $(CPPFLAGS) $(CFLAGS) -include liburing.h -include libelf.h -include bpf/bpf.h \
+		-fsyntax-only -x c /dev/null || \
+		{ echo "the tools need liburing, libelf and libbpf; on Debian: apt-get install liburing-dev libelf-dev libbpf-dev" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
+
+# The module is installed by DKMS.
+install: tools
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(O)/ktape $(O)/ktaped
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/ktape" include/ktape/*.h
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(O)/libktape.a $(O)/$(SONAME)
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libktape.so"
+	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
+	    -e 's|@VERSION@|$(call version_part,MAJOR).$(call version_part,MINOR)|' user/lib/libktape.pc.in | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libktape.pc"
 
 test demo lint:
 	selftests/$@

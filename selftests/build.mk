@@ -19,18 +19,22 @@ $(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
 $(T)/a64_test: kmod/arm64/decode.c kmod/arm64/items.c
 $(T)/scanner_test: user/lib/hints.c
 $(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
-$(T)/cli_test: user/cli/units.c user/cli/nearest.c
+$(T)/cli_test: user/cli/units.c user/cli/nearest.c user/lib/nearest.c
+$(T)/filter_compiler_test: $(wildcard user/lib/filter_*.c) user/lib/nearest.c user/lib/words.c
 # The ring's test steps through every instruction, and would step through the checks too.
 $(T)/ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 
 $(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
 	$(call link_test,$(SANITIZE)) -lelf
 
-GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload
-guest-tests: $(GUEST_PROGRAMS)
+GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload $(T)/callee
+guest-tests: $(GUEST_PROGRAMS) $(T)/example_session
 
 $(GUEST_PROGRAMS): $(T)/%: selftests/guest/%.c selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
-	$(call link_test)
+	$(call link_test) -Wl,--as-needed $(LIB_LDLIBS)
+
+$(T)/example_session: user/example/session.c $(O)/libktape.so $(TEST_HEADERS)
+	mkdir -p $(@D) && $(CC) -Iinclude $(CFLAGS) $(LDFLAGS) -o $@ $< -L$(O) -lktape -Wl,-rpath,'$$ORIGIN/..'
 
 # Each fragment adds the programs that its tests trace.
 ifneq ($(findstring aarch64,$(CC)),)

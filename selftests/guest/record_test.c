@@ -18,10 +18,11 @@ TEST_F(guest, passes_on_output_and_status_and_sums_up)
 	EXPECT_MATCH(err, "^ktape: recorded [0-9]+ events, [0-9]+ bytes .*, 0 lost, in deep/t$");
 	events = number_after(err, "recorded ");
 	bytes = number_after(err, "events, ");
-	EXPECT_EQ(bytes, sh_number("cat deep/t/events_* | wc -c"));
+	EXPECT_EQ(bytes, sh_number("cat deep/t/*_[0-9] | wc -c"));
 	EXPECT_EQ(700, sh_number("stat -c %%a deep/t"));
 	ASSERT_CLEAN_CTF("deep/t");
-	EXPECT_EQ(events, count_matches(out, "sched_"));
+	EXPECT_EQ(events, count_matches(out, "."));
+	EXPECT_MATCH(out, "sched_process_exec: ");
 	EXPECT_EQ(128 + SIGSEGV, sh("ktape record -o u -- sh -c 'kill -SEGV $$'"));
 }
 
@@ -41,7 +42,7 @@ TEST_F(guest, follow_takes_threads_and_descendants_and_no_bystander)
 	kill(bystander, SIGKILL);
 	sh_wait(bystander);
 	ASSERT_CLEAN_CTF("t");
-	EXPECT_EQ(100, count_matches(out, "sys_getppid"));
+	EXPECT_EQ(100, count_matches(out, " sys_getppid:"));
 }
 
 TEST_F(guest, pid_is_followed_until_it_ends)
@@ -62,7 +63,7 @@ TEST_F(guest, cpus_narrows_the_streams)
 {
 	ASSERT_SH(
 		0,
-		"ktape record -o t --cpus 1 -e sync -- sh -c 'taskset 1 sync; taskset 2 sync'; ls t");
+		"ktape record -o t --no-state-dump --cpus 1 -e sync -- sh -c 'taskset 1 sync; taskset 2 sync'; ls t");
 	EXPECT_STREQ("events_1\nindex\nmetadata\n", out);
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_EQ(2, count_matches(out, "sync"));
@@ -85,7 +86,7 @@ TEST_F(guest, max_size_is_never_passed)
 
 	ASSERT_SH(0, "ktape record -o t --max-size 200K -e getppid -- workload getppid 100000");
 	EXPECT_MATCH(err, "stopped at --max-size");
-	size = sh_number("cat t/events_* | wc -c");
+	size = sh_number("cat t/*_[0-9] | wc -c");
 	EXPECT_GE(200 << 10, size);
 	EXPECT_LE(150 << 10, size);
 	ASSERT_CLEAN_CTF("t -c sink.utils.dummy");
@@ -95,7 +96,7 @@ TEST_F(guest, loss_names_the_option_to_raise)
 {
 	ASSERT_SH(
 		0,
-		"ktape record -o t -F --buffer-size 128K -e sys_enter_getppid -- sh -c 'kill -STOP $PPID; taskset 1 workload getppid 50000; kill -CONT $PPID'");
+		"ktape record -o t -F --no-state-dump --buffer-size 128K -e sys_enter_getppid -- sh -c 'kill -STOP $PPID; taskset 1 workload getppid 50000; kill -CONT $PPID'");
 	EXPECT_MATCH(err, "raise --buffer-size .now 128K.");
 	EXPECT_LT(0, number_after(err, "), "));
 	/* The shell makes one call of its own. */
@@ -129,7 +130,7 @@ TEST_F(guest, terminal_shows_progress_and_ctrl_c_ends_cleanly)
 
 TEST_F(guest, signal_without_a_command_is_the_normal_end)
 {
-	const pid_t ktape = sh_start("exec ktape record -o t -e sync");
+	const pid_t ktape = sh_start("exec ktape record -o t --no-state-dump -e sync");
 
 	ASSERT_SH(0, WAIT_UNTIL_RUNNING "; sync; kill -INT %d", ktape);
 	EXPECT_EQ(0, sh_wait(ktape));
@@ -149,7 +150,7 @@ TEST_F(guest, works_without_io_uring_and_says_so)
 {
 	ASSERT_SH(
 		0,
-		"workload without-io-uring ktape record -o t -F -e getppid --packet-size 64K -- workload getppid 20000");
+		"workload without-io-uring ktape record -o t -F --no-state-dump -e getppid --packet-size 64K -- workload getppid 20000");
 	EXPECT_MATCH(err, "io_uring is not available .*using poll and splice");
 	ASSERT_CLEAN_CTF("t -c sink.utils.counter -p step=+0");
 	EXPECT_MATCH(out, " 40000 Event messages");
@@ -159,7 +160,7 @@ TEST_F(guest, packet_larger_than_the_pipe_arrives_whole)
 {
 	ASSERT_SH(
 		0,
-		"ktape record -o t -F -e getppid --packet-size 2M -- taskset 1 workload getppid 110000");
+		"ktape record -o t -F --no-state-dump -e getppid --packet-size 2M -- taskset 1 workload getppid 110000");
 	ASSERT_CLEAN_CTF("t -c sink.utils.counter -p step=+0");
 	EXPECT_MATCH(out, " 220000 Event messages");
 }
@@ -169,7 +170,7 @@ TEST_F(guest, full_disk_is_named_and_the_trace_still_opens)
 	ASSERT_SH(0, "mkdir small && mount -t tmpfs -o size=200k none small");
 	EXPECT_EQ(
 		1,
-		sh("ktape record -o small/t -e getppid --packet-size 64K -- sh -c 'workload getppid 50000; echo done'"));
+		sh("ktape record -o small/t --no-state-dump -e getppid --packet-size 64K -- sh -c 'workload getppid 50000; echo done'"));
 	EXPECT_STREQ("done\n", out);
 	EXPECT_MATCH(err, "cannot write small/t/events_[01]: No space left on device; make room");
 	EXPECT_MATCH(err, "[0-9]+ events reached the buffers but not the trace");
@@ -200,6 +201,23 @@ TEST_F(guest, refusals_give_the_remedy_and_leave_nothing)
 		{ 2, "ktape record -o t --duration soon", "not a time; try 10s" },
 		{ 2, "ktape record -o t --bufer-size=1M", "did you mean '--buffer-size'" },
 		{ 2, "ktape record -o t -F", "give one after --" },
+		{ 1, "ktape record -o t -e later:* true", "'[+]later:[*]' .* loaded later" },
+		{ 1, "ktape record -o t -e sched,! true", "right before a pattern" },
+		{ 2, "ktape record -o t --context tid,uid",
+		  "'uid' is not supported; use --context tid, pid," },
+		{ 2, "ktape record -o t --mode block", "use --mode discard or overwrite" },
+		{ 2, "ktape record -o t --format xray", "use --format ctf" },
+		{ 2, "ktape record -o t --max-event-size 2M", "from 64 to 1M" },
+		{ 2, "ktape record -o t --max-event-size 64K --packet-size 64K",
+		  "raise --packet-size to 128K" },
+		{ 2, "ktape record -o t -e irq --channel events",
+		  "two channels are called 'events'" },
+		{ 2, "ktape record -o t --channel state", "add --no-state-dump" },
+		{ 2, "ktape record -o t --channel a/b", "cannot name a channel" },
+		{ 2, "ktape record -o t $(seq 16 | sed 's/^/--channel c/')",
+		  "at most 16 channels" },
+		{ 2, "ktape enable s", "needs a session and events" },
+		{ 2, "ktape disable s --filter tid irq", "belongs to 'ktape enable'" },
 		{ 2, "ktape record true", "-o DIR" },
 		{ 1, "ktape record -o t --cpus 7 true", "CPU that this machine lacks" },
 		{ 1, "ktape record -o t --pid 99999", "no process 99999" },

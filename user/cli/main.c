@@ -4,9 +4,18 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/nearest.h"
 #include "cli/options.h"
 #include "daemon/message.h"
+#include "lib/nearest.h"
+
+#define CHANGE_OPTIONS_HELP                                                       \
+	"      --channel NAME   the channel to change (default: " DEFAULT_CHANNEL \
+	", or the only one)\n" SELECTION_OPTIONS_HELP
+
+#define LIST_OPTIONS_HELP                                                                      \
+	"PATTERN is a glob that is looked for in the names of events and of their fields.\n\n" \
+	"      --names          only the events' names\n"                                      \
+	"      --json           everything, for programs\n"
 
 static const struct command {
 	const char *name;
@@ -16,13 +25,21 @@ static const struct command {
 	const char *options;
 } commands[] = {
 	{ "record", cmd_record, "-o DIR [OPTIONS] [-- COMMAND]",
-	  "Record until COMMAND ends, or until Ctrl-C", SESSION_OPTIONS_HELP RECORD_OPTIONS_HELP },
+	  "Record until COMMAND ends, or until Ctrl-C",
+	  SESSION_OPTIONS_HELP RECORD_OPTIONS_HELP CHANNEL_OPTIONS_HELP },
 	{ "start", cmd_start, "NAME [-o DIR] [OPTIONS]",
-	  "Start a session in the background, or resume it", SESSION_OPTIONS_HELP },
+	  "Start a session in the background, or resume it",
+	  SESSION_OPTIONS_HELP CHANNEL_OPTIONS_HELP },
 	{ "stop", cmd_stop, "NAME", "Pause a session and write out its buffers", "" },
 	{ "destroy", cmd_destroy, "NAME", "End a session and finish its trace", "" },
+	{ "enable", cmd_enable, "NAME [OPTIONS] [PATTERN...]",
+	  "Add events to a session, or change their filter",
+	  CHANGE_OPTIONS_HELP FILTER_OPTION_HELP },
+	{ "disable", cmd_disable, "NAME [OPTIONS] [PATTERN...]", "Take events out of a session",
+	  CHANGE_OPTIONS_HELP },
 	{ "status", cmd_status, "[--json] [NAME]", "Show sessions and their counts", "" },
-	{ "list", cmd_list, "[PATTERN]", "List the events that -e accepts", "" },
+	{ "list", cmd_list, "[--names|--json] [PATTERN]",
+	  "List the events that -e accepts, with their fields", LIST_OPTIONS_HELP },
 };
 
 #define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))
@@ -69,7 +86,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < NR_COMMANDS; i++) {
 		if (!strcmp(argv[1], commands[i].name))
 			return run(&commands[i], argc - 1, argv + 1);
-		nearest_offer(&nearest, commands[i].name);
+		ktape_nearest_offer(&nearest, commands[i].name);
 	}
 	say("unknown command '%s'; did you mean '%s'? 'ktape --help' lists them", argv[1],
 	    nearest.name);

@@ -1,21 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include <ktape/xtrace.h>
-
-#include "cli/nearest.h"
-#include "cli/options.h"
+#include "cli/arguments.h"
+#include "cli/channels.h"
 #include "daemon/message.h"
-
-#define DEFAULT_BUFFER_SIZE (4U << 20)
-#define DEFAULT_PACKET_SIZE (256U << 10)
-#define DEFAULT_MIN_PACKETS 4
 
 enum {
 	OPTION_CPUS = 256,
@@ -25,6 +17,17 @@ enum {
 	OPTION_MAX_SIZE,
 	OPTION_XTRACE,
 	OPTION_TRIGGER,
+	OPTION_CGROUP,
+	OPTION_CLOCK,
+	OPTION_NO_STATE_DUMP,
+	OPTION_FORMAT,
+	OPTION_CHANNEL,
+	OPTION_FUNCTION,
+	OPTION_FILTER,
+	OPTION_CONTEXT,
+	OPTION_MODE,
+	OPTION_LAYOUT,
+	OPTION_MAX_EVENT_SIZE,
 };
 
 static const struct option long_options[] = {
@@ -39,21 +42,19 @@ static const struct option long_options[] = {
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "xtrace", required_argument, NULL, OPTION_XTRACE },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
+	{ "clock", required_argument, NULL, OPTION_CLOCK },
+	{ "no-state-dump", no_argument, NULL, OPTION_NO_STATE_DUMP },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "channel", required_argument, NULL, OPTION_CHANNEL },
+	{ "function", required_argument, NULL, OPTION_FUNCTION },
+	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "context", required_argument, NULL, OPTION_CONTEXT },
+	{ "mode", required_argument, NULL, OPTION_MODE },
+	{ "layout", required_argument, NULL, OPTION_LAYOUT },
+	{ "max-event-size", required_argument, NULL, OPTION_MAX_EVENT_SIZE },
 	{},
 };
-
-static int add_events(struct options *options, const char *list)
-{
-	char *joined;
-
-	if (!list[strspn(list, ", \t\r\n")])
-		return fail("-e needs an event, such as -e sched_switch; 'ktape list' shows them");
-	if (asprintf(&joined, "%s,%s", options->events ?: "", list) < 0)
-		return fail("out of memory");
-	free(options->events);
-	options->events = joined;
-	return 0;
-}
 
 static int set_size(const char *option, const char *text, uint64_t *size)
 {
@@ -62,12 +63,13 @@ static int set_size(const char *option, const char *text, uint64_t *size)
 		       fail("%s '%s' is not a size; try 256K, 4M or 1G", option, text);
 }
 
-static int set_power_of_two(const char *option, const char *text, uint64_t *size)
+static int set_power_of_two(const char *option, const char *text, __u64 *size)
 {
-	uint64_t below;
+	uint64_t value, below;
 
-	if (set_size(option, text, size))
+	if (set_size(option, text, &value))
 		return -1;
+	*size = value;
 	below = 1ULL << (63 - __builtin_clzll(*size));
 	if (*size == below)
 		return 0;
@@ -87,33 +89,121 @@ static int set_pid(struct options *options, const char *text)
 	return 0;
 }
 
-static int set_choice(const char *option, const char *text, const char *only, bool *flag)
+static int set_choice(const char *option, const char *text, const char *const *names, __u32 *value)
 {
-	*flag = !strcmp(text, only);
-	return *flag ? 0 : fail("%s '%s' is not supported; use %s %s", option, text, option, only);
+	const int index = find_choice(option, text, names);
+
+	if (index < 0)
+		return -1;
+	*value = index;
+	return 0;
+}
+
+static int check_only(const char *option, const char *text, const char *only)
+{
+	return find_choice(option, text, (const char *const[]){ only, NULL });
+}
+
+static int add_contexts(struct channel_options *channel, const char *list)
+{
+	static const char *const names[] = { KTAPE_CONTEXT_NAMES, "none", NULL };
+
+	if (!channel->has_contexts)
+		channel->attr.contexts = 0;
+	channel->has_contexts = true;
+	do {
+		char name[KTAPE_NAME_SIZE];
+		size_t length;
+		int context;
+
+		list += strspn(list, ", ");
+		length = strcspn(list, ", ");
+		snprintf(name, sizeof(name), "%.*s", (int)length, list);
+		context = find_choice("--context", name, names);
+		if (context < 0)
+			return -1;
+		if (context < KTAPE_NR_CONTEXTS)
+			channel->attr.contexts |= 1ULL << context;
+		list += length;
+	} while (list[strspn(list, ", ")]);
+	return 0;
+}
+
+static int set_max_event_size(struct ktape_channel_attr *attr, const char *text)
+{
+	uint64_t size;
+
+	if (set_size("--max-event-size", text, &size))
+		return -1;
+	if (size < KTAPE_MIN_EVENT_SIZE || size > KTAPE_MAX_EVENT_SIZE)
+		return fail("--max-event-size must be from %u to %s", KTAPE_MIN_EVENT_SIZE,
+			    format_size_option(KTAPE_MAX_EVENT_SIZE).text);
+	attr->max_event_size = size;
+	return 0;
+}
+
+static int set_channel_option(struct channel_options *channel, int option, const char *text)
+{
+	static const char *const modes[] = {
+		[KTAPE_MODE_DISCARD] = "discard",
+		[KTAPE_MODE_BLOCK] = "",
+		[KTAPE_MODE_OVERWRITE] = "overwrite",
+		NULL,
+	};
+	static const char *const layouts[] = { KTAPE_LAYOUT_NAMES, NULL };
+	struct ktape_channel_attr *attr = &channel->attr;
+
+	switch (option) {
+	case 'e':
+		return selection_add_patterns(&channel->selection, text);
+	case OPTION_FUNCTION:
+		return selection_add_function(&channel->selection, text);
+	case OPTION_FILTER:
+		return selection_set_filter(&channel->selection, text);
+	case OPTION_CONTEXT:
+		return add_contexts(channel, text);
+	case OPTION_MODE:
+		return set_choice("--mode", text, modes, &attr->mode);
+	case OPTION_LAYOUT:
+		return set_choice("--layout", text, layouts, &attr->layout);
+	case OPTION_BUFFER_SIZE:
+		return set_power_of_two("--buffer-size", text, &attr->buffer_size);
+	case OPTION_PACKET_SIZE:
+		return set_power_of_two("--packet-size", text, &attr->packet_size);
+	default:
+		return set_max_event_size(attr, text);
+	}
 }
 
 static int set_option(struct options *options, int option, const char *text)
 {
+	static const char *const clocks[] = { KTAPE_CLOCK_NAMES, NULL };
+
 	switch (option) {
 	case 'o':
 		options->output = text;
 		return *text ? 0 : fail("-o needs the name of a directory");
-	case 'e':
-		return add_events(options, text);
 	case 'F':
 		options->follows = true;
 		return 0;
 	case 'p':
 		return set_pid(options, text);
+	case OPTION_CGROUP:
+		if (options->cgroup)
+			return fail("--cgroup takes one cgroup; name their common parent");
+		options->cgroup = text;
+		return *text ? 0 : fail("--cgroup needs a path, such as /proc/PID/cgroup shows");
 	case OPTION_CPUS:
 		if (!parse_cpus(text, &options->cpus))
 			return fail("--cpus '%s' is not a list of CPUs; try 0 or 0,2-3", text);
 		return 0;
-	case OPTION_BUFFER_SIZE:
-		return set_power_of_two("--buffer-size", text, &options->buffer_size);
-	case OPTION_PACKET_SIZE:
-		return set_power_of_two("--packet-size", text, &options->packet_size);
+	case OPTION_CLOCK:
+		return set_choice("--clock", text, clocks, &options->clock);
+	case OPTION_NO_STATE_DUMP:
+		options->skips_state_dump = true;
+		return 0;
+	case OPTION_FORMAT:
+		return check_only("--format", text, "ctf");
 	case OPTION_MAX_SIZE:
 		return set_size("--max-size", text, &options->max_size);
 	case OPTION_DURATION:
@@ -121,94 +211,40 @@ static int set_option(struct options *options, int option, const char *text)
 			return fail("--duration '%s' is not a time; try 10s, 500ms or 2m", text);
 		return 0;
 	case OPTION_XTRACE:
-		return set_choice("--xtrace", text, "core", &options->has_xtrace);
+		options->has_xtrace = true;
+		return check_only("--xtrace", text, "core");
+	case OPTION_TRIGGER:
+		options->has_trigger = true;
+		return check_only("--trigger", text, "hint");
+	case OPTION_CHANNEL:
+		return channels_begin(options, text);
 	default:
-		return set_choice("--trigger", text, "hint", &options->has_trigger);
+		return set_channel_option(options->nr_channels ?
+						  &options->channels[options->nr_channels - 1] :
+						  &options->defaults,
+					  option, text);
 	}
 }
 
-static int refuse_option(const char *word)
-{
-	char typed[KTAPE_PATTERN_SIZE];
-	struct nearest nearest = { .typed = typed };
-
-	if (!strcmp(word, "--help") || optopt == 'h')
-		return fail("%s goes first: 'ktape record --help' or 'ktape start --help'", word);
-	if (strncmp(word, "--", 2))
-		return fail("unknown option '-%c'; --help lists the options", optopt);
-	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word + 2, "="), word + 2);
-	for (const struct option *option = long_options; option->name; option++)
-		nearest_offer(&nearest, option->name);
-	return fail("unknown option '%s'; did you mean '--%s'? --help lists the options", word,
-		    nearest.name);
-}
-
-/* A default gives way to whatever the user did choose. */
-static void choose_sizes(struct options *options, uint64_t min_packet)
-{
-	const uint64_t nr_streams =
-		(uint64_t)options->nr_cpus * (!!options->events + options->has_xtrace);
-
-	if (!options->buffer_size)
-		options->buffer_size =
-			MAX(DEFAULT_BUFFER_SIZE,
-			    MIN(options->packet_size, KTAPE_MAX_PACKET_SIZE) * DEFAULT_MIN_PACKETS);
-	if (options->packet_size)
-		return;
-	options->packet_size = MIN(DEFAULT_PACKET_SIZE, options->buffer_size / DEFAULT_MIN_PACKETS);
-	while (options->max_size && options->packet_size * nr_streams * 8 > options->max_size)
-		options->packet_size /= 2;
-	options->packet_size = MAX(options->packet_size, min_packet);
-}
-
-static int check_sizes(struct options *options)
-{
-	const uint64_t min_packet =
-		MAX(sysconf(_SC_PAGESIZE), options->has_xtrace ? KTAPE_XTRACE_MIN_PACKET_SIZE : 0);
-	const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-
-	choose_sizes(options, min_packet);
-	if (options->packet_size < min_packet || options->packet_size > KTAPE_MAX_PACKET_SIZE)
-		return fail("--packet-size must be from %s to %s here",
-			    format_size_option(min_packet).text,
-			    format_size_option(KTAPE_MAX_PACKET_SIZE).text);
-	if (options->buffer_size <= options->packet_size)
-		return fail("a buffer holds at least two packets of %s; raise --buffer-size to %s",
-			    format_size_option(options->packet_size).text,
-			    format_size_option(2 * options->packet_size).text);
-	if (options->buffer_size > memory / options->nr_cpus)
-		return fail(
-			"%u buffers of %s are more than this machine's %s of memory; lower --buffer-size, or select fewer --cpus",
-			options->nr_cpus, format_size(options->buffer_size).text,
-			format_size(memory).text);
-	if (options->buffer_size > KTAPE_MAX_BUFFER_SIZE)
-		return fail("a CPU's buffer takes at most %s of memory; lower --buffer-size",
-			    format_size_option(KTAPE_MAX_BUFFER_SIZE).text);
-	if (options->max_size && options->max_size < options->packet_size)
-		return fail("--max-size is less than one packet; raise it to %s",
-			    format_size_option(options->packet_size).text);
-	return 0;
-}
-
-/* Returns -1 after saying what is wrong. The caller frees @options->events. */
+/* Returns -1 after saying what is wrong. Either way, the caller ends with options_free(). */
 int options_parse(struct options *options, int argc, char **argv)
 {
-	*options = (struct options){};
-	for (;;) {
-		const char *word = argv[optind];
-		const int option = getopt_long(argc, argv, "+:o:e:Fp:", long_options, NULL);
+	int option;
 
-		if (option == -1)
-			break;
-		if (option == ':')
-			return fail("%s needs a value; --help lists the options", word);
-		if (option == '?' ? refuse_option(word) : set_option(options, option, optarg))
+	*options = (struct options){};
+	while ((option = next_option(argc, argv, "+:o:e:Fp:", long_options))) {
+		if (option < 0 || set_option(options, option, optarg))
 			return -1;
 	}
 	if (optind < argc)
 		options->command = argv + optind;
-	if (!options->events && !options->has_xtrace && add_events(options, DEFAULT_EVENTS))
-		return -1;
 	options->nr_cpus = options->cpus.count ?: sysconf(_SC_NPROCESSORS_ONLN);
-	return check_sizes(options);
+	return channels_finish(options);
+}
+
+void options_free(struct options *options)
+{
+	selection_free(&options->defaults.selection);
+	for (unsigned int i = 0; i < options->nr_channels; i++)
+		selection_free(&options->channels[i].selection);
 }

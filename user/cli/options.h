@@ -5,19 +5,21 @@
 
 #include <sys/types.h>
 
+#include "cli/selection.h"
 #include "cli/units.h"
-#include "lib/control.h"
 
-#define DEFAULT_EVENTS "sched:*,irq:*,syscalls:*"
+#define DEFAULT_CHANNEL "events"
+#define XTRACE_CHANNEL "xtrace"
+#define STATE_CHANNEL "state"
 
 #define SESSION_OPTIONS_HELP                                                                         \
 	"  -o, --output DIR     where the trace goes; made if it is missing\n"                       \
-	"  -e, --event LIST     names or group:names, with globs; see 'ktape list'\n"                \
-	"                       (default, without --xtrace: " DEFAULT_EVENTS ")\n"                   \
 	"  -p, --pid PID        only this process and its descendants\n"                             \
+	"      --cgroup PATH    only the tasks in or below this cgroup\n"                            \
 	"      --cpus LIST      only these CPUs, such as 0,2-3\n"                                    \
-	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                         \
-	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"         \
+	"      --clock CLOCK    monotonic or boot, in place of the CPU's counter\n"                  \
+	"      --no-state-dump  leave out the tasks, maps, interrupts and CPUs at the start\n"       \
+	"      --format ctf     the format of events\n"                                              \
 	"      --xtrace core    record every user instruction from one hint to the next (aarch64)\n" \
 	"      --trigger hint   record events only from one hint to the next (aarch64)\n"
 
@@ -26,23 +28,47 @@
 	"      --duration TIME  stop after this long, such as 10s or 500ms\n" \
 	"      --max-size N     stop before the streams pass this size, such as 1G\n"
 
+#define CHANNEL_OPTIONS_HELP                                                                                     \
+	"\nFor the latest --channel, or before any for the channel '" DEFAULT_CHANNEL                            \
+	"' and as defaults:\n"                                                                                   \
+	"      --channel NAME   begin a channel, with its own events and buffers\n" SELECTION_OPTIONS_HELP       \
+	"                       (default: scheduling, interrupts, system calls and user:*)\n" FILTER_OPTION_HELP \
+	"      --context LIST   add to each event: tid, pid, vtid, vpid, comm, mode, node, size,\n"              \
+	"                       sequence, kernel-stack, user-stack, perf:cycles, perf:cpu-clock...\n"            \
+	"      --mode MODE      when a buffer is full: discard (default) or overwrite\n"                         \
+	"      --layout LAYOUT  packed (default) or aligned\n"                                                   \
+	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                                     \
+	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"                     \
+	"      --max-event-size N  count larger events as lost (default 16K)\n"
+
+struct channel_options {
+	struct ktape_channel_attr attr;
+	struct selection selection;
+	bool has_contexts; /* of its own, and not by default */
+};
+
 struct options {
 	const char *output;
-	char *events; /* separated by commas; NULL for none */
+	struct channel_options channels[KTAPE_MAX_CHANNELS]; /* in the order of their creation */
+	unsigned int nr_channels;
+	struct channel_options defaults; /* what comes before any --channel */
 	struct cpu_list cpus; /* empty for all */
 	unsigned int nr_cpus;
 	pid_t pid;
-	uint64_t buffer_size;
-	uint64_t packet_size;
+	const char *cgroup;
+	uint32_t clock; /* enum ktape_clock_id */
 	uint64_t max_size; /* 0 for no limit, as is the next */
 	uint64_t duration_ns;
+	bool persists; /* the session outlives this process */
 	bool follows;
 	bool has_xtrace;
 	bool has_trigger;
+	bool skips_state_dump;
 	char **command; /* NULL for none */
 };
 
 int options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
 
 static inline bool options_use_hints(const struct options *options)
 {

@@ -115,27 +115,9 @@ static void show_progress(struct recording *recording)
 				(double)recording->ticks * PROGRESS_INTERVAL_NS / NSEC_PER_SEC);
 }
 
-static int begin(struct recording *recording)
+static int watch_everything(struct recording *recording)
 {
 	const struct options *options = recording->options;
-	char name[KTAPE_NAME_SIZE];
-
-	recording->signals = open_signals();
-	if (recording->signals < 0)
-		return fail("cannot catch signals: %s", strerror(errno));
-	recording->target = options->pid ? open_target(options->pid) : 0;
-	if (recording->target < 0)
-		return -1;
-
-	snprintf(name, sizeof(name), "record-%d", getpid());
-	recording->session =
-		setup_session(options, name, options->pid ?: recording->workload.pid, 0);
-	if (recording->session < 0)
-		return -1;
-	recording->drain =
-		drain_create(recording->session, options->output, options->max_size ?: UINT64_MAX);
-	if (!recording->drain || setup_start(recording->session))
-		return -1;
 
 	drain_watch(recording->drain, recording->signals);
 	if (options->pid)
@@ -145,6 +127,34 @@ static int begin(struct recording *recording)
 	if (isatty(STDERR_FILENO))
 		recording->progress = watch_timer(recording->drain, PROGRESS_INTERVAL_NS);
 	return 0;
+}
+
+/* Returns an exit status. */
+static int begin(struct recording *recording)
+{
+	const struct options *options = recording->options;
+	char name[KTAPE_NAME_SIZE];
+	int status;
+
+	recording->signals = open_signals();
+	if (recording->signals < 0) {
+		say("cannot catch signals: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	recording->target = options->pid ? open_target(options->pid) : 0;
+	if (recording->target < 0)
+		return EXIT_FAILURE;
+
+	snprintf(name, sizeof(name), "record-%d", getpid());
+	status = setup_session(options, name, options->pid ?: recording->workload.pid,
+			       &recording->session);
+	if (status)
+		return status;
+	recording->drain =
+		drain_create(recording->session, options->output, options->max_size ?: UINT64_MAX);
+	if (!recording->drain || setup_start(recording->session) || watch_everything(recording))
+		return EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }
 
 static int drain_to_the_end(struct recording *recording)
@@ -172,8 +182,8 @@ static int drain_to_the_end(struct recording *recording)
 	stats = drain_get_stats(drain);
 	totals = report_get_totals(recording->session);
 	err = drain_destroy(drain);
+	report_summary(recording->session, &totals, &stats, recording->options->output);
 	close(recording->session);
-	report_summary(&totals, &stats, recording->options->output);
 	return err || stats.has_failed || fd == DRAIN_FAILED ? -1 : 0;
 }
 
@@ -194,16 +204,18 @@ static int record(const struct options *options)
 {
 	struct recording recording = { .options = options, .progress = -1 };
 	struct workload *workload = &recording.workload;
-	int err;
+	int status, err;
 
-	if (setup_check(options))
-		return EXIT_FAILURE;
+	status = setup_check(options);
+	if (status)
+		return status;
 	if (options->command && workload_prepare(workload, options->command))
 		return workload->status;
-	if (begin(&recording)) {
+	status = begin(&recording);
+	if (status) {
 		if (options->command)
 			workload_cancel(workload);
-		return EXIT_FAILURE;
+		return status;
 	}
 	if (options->command)
 		workload_start(workload);
@@ -220,6 +232,6 @@ int cmd_record(int argc, char **argv)
 
 	if (!options_parse(&options, argc, argv) && !check_options(&options))
 		status = record(&options);
-	free(options.events);
+	options_free(&options);
 	return status;
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "cli/options.h"
 #include "cli/report.h"
 #include "cli/units.h"
 #include "daemon/message.h"
+#include "lib/select.h"
 
 struct phrase {
 	char text[128];
@@ -32,15 +35,20 @@ struct totals report_get_totals(int session)
 		sum->written += channel.written;
 		sum->read += channel.read;
 		sum->lost += channel.lost;
+		sum->overwritten += channel.overwritten;
 	}
 	return totals;
+}
+
+static uint64_t unread(const struct ktape_channel_info *channel)
+{
+	return channel->written - channel->read - channel->overwritten;
 }
 
 /* Events and instructions that reached a buffer but no file. */
 uint64_t report_unread(const struct totals *totals)
 {
-	return totals->events.written - totals->events.read + totals->instructions.written -
-	       totals->instructions.read;
+	return unread(&totals->events) + unread(&totals->instructions);
 }
 
 static struct phrase describe(const struct totals *totals, uint64_t events, uint64_t instructions)
@@ -96,34 +104,86 @@ static void report_xtrace(const struct ktape_session_info *info)
 		    info->xtrace_skipped, plural(info->xtrace_skipped));
 }
 
+/* Every default channel waits for programs' events, which is news only if it has no others. */
+static void report_pending(int session, const struct ktape_channel_info *channel)
+{
+	char *text, *rest;
+	const char *line;
+	bool has_events;
+
+	if (ktape_channel_get_events(session, channel->channel, &text) < 0)
+		return;
+	has_events = *text != '+';
+	for (rest = text; (line = strsep(&rest, "\n"));) {
+		if (*line == '+' && !(has_events && !strcmp(line + 1, KTAPE_ALL_USER_EVENTS)))
+			say("no event ever matched '%s'; check it with 'ktape list' while its module or program is there",
+			    line + 1);
+	}
+	free(text);
+}
+
+static void report_losses(const struct ktape_channel_info *channel)
+{
+	char where[KTAPE_NAME_SIZE + sizeof(" in channel ''")] = "";
+
+	if (channel->flags & KTAPE_CHANNEL_STATE_DUMP) {
+		say("%llu of the lost events belong to the state dump, which is incomplete",
+		    channel->lost);
+		return;
+	}
+	if (strcmp(channel->name, DEFAULT_CHANNEL))
+		snprintf(where, sizeof(where), " in channel '%s'", channel->name);
+	say("the buffers were full%s, or events too large; raise --buffer-size (now %s) or select fewer events, or raise --max-event-size (now %s)",
+	    where, format_size_option(channel->buffer_size).text,
+	    format_size_option(channel->max_event_size ?: KTAPE_DEFAULT_EVENT_SIZE).text);
+}
+
+static void report_channels(int session, bool has_ended)
+{
+	struct ktape_channel_info channel;
+
+	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
+		if (channel.format != KTAPE_FORMAT_CTF)
+			continue;
+		if (channel.lost)
+			report_losses(&channel);
+		if (has_ended)
+			report_pending(session, &channel);
+	}
+}
+
 /* @stats and @path are NULL if another process did the draining. */
-void report_summary(const struct totals *totals, const struct drain_stats *stats, const char *path)
+void report_summary(int session, const struct totals *totals, const struct drain_stats *stats,
+		    const char *path)
 {
 	const struct ktape_channel_info *events = &totals->events;
 	const struct ktape_channel_info *instructions = &totals->instructions;
 	const struct phrase saved = describe(totals, events->read, instructions->read);
+	struct phrase overwritten = {};
 
 	if (instructions->buffer_size || totals->session.flags & KTAPE_SESSION_HINT_GATE)
 		report_hints(&totals->session, stats);
 	report_xtrace(&totals->session);
 	if (stats && stats->is_full)
 		say("stopped at --max-size");
+	if (stats && stats->is_dump_cut)
+		say("the state dump was cut short, to leave half of --max-size to the events");
 	if (report_unread(totals))
 		say("%s reached the buffers but not the trace%s",
-		    describe(totals, events->written - events->read,
-			     instructions->written - instructions->read)
-			    .text,
-		    stats && stats->is_full ? "; raise --max-size" : "");
+		    describe(totals, unread(events), unread(instructions)).text,
+		    stats && (stats->is_full || stats->is_dump_cut) ? "; raise --max-size" : "");
 	if (stats && stats->nr_captures > 1)
 		say("the hints made %" PRIu64 " captures, each with its own files",
 		    stats->nr_captures);
 
+	if (events->overwritten)
+		snprintf(overwritten.text, sizeof(overwritten.text), ", %llu overwritten",
+			 events->overwritten);
 	if (stats)
-		say("recorded %s, %" PRIu64 " bytes (%s), %llu lost, in %s", saved.text,
-		    stats->bytes, format_size(stats->bytes).text, events->lost, path);
+		say("recorded %s, %" PRIu64 " bytes (%s), %llu lost%s, in %s", saved.text,
+		    stats->bytes, format_size(stats->bytes).text, events->lost, overwritten.text,
+		    path);
 	else
-		say("recorded %s, %llu lost", saved.text, events->lost);
-	if (events->lost)
-		say("the buffers were full; raise --buffer-size (now %s), or select fewer events",
-		    format_size_option(events->buffer_size).text);
+		say("recorded %s, %llu lost%s", saved.text, events->lost, overwritten.text);
+	report_channels(session, totals->session.state == KTAPE_STATE_DESTROYED);
 }

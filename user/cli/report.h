@@ -3,8 +3,9 @@
 #ifndef KTAPE_REPORT_H
 #define KTAPE_REPORT_H
 
+#include <ktape/ktape.h>
+
 #include "daemon/drain.h"
-#include "lib/control.h"
 
 /* A session's counts, by what they count. */
 struct totals {
@@ -16,6 +17,7 @@ struct totals {
 struct totals report_get_totals(int session);
 uint64_t report_unread(const struct totals *totals);
 void report_progress(const struct totals *totals, const struct drain_stats *stats, double seconds);
-void report_summary(const struct totals *totals, const struct drain_stats *stats, const char *path);
+void report_summary(int session, const struct totals *totals, const struct drain_stats *stats,
+		    const char *path);
 
 #endif /* KTAPE_REPORT_H */

@@ -6,22 +6,23 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cli/nearest.h"
+#include "cli/cgroup.h"
 #include "cli/setup.h"
 #include "daemon/connect.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
+
+#define MAX_NAME_SUFFIX 1000
+#define COUNTER_CONTEXTS (~0ULL << KTAPE_CONTEXT_CYCLES)
 
 static const char *hint_option(const struct options *options)
 {
 	return options->has_xtrace ? "--xtrace" : "--trigger hint";
 }
 
-/* What can be refused without changing anything. */
-int setup_check(const struct options *options)
+static int check_hints(const struct options *options)
 {
 	struct utsname machine;
-	int device;
 
 	uname(&machine);
 	if (options_use_hints(options) && strcmp(machine.machine, "aarch64"))
@@ -31,11 +32,23 @@ int setup_check(const struct options *options)
 	if (options_use_hints(options) && !options->command && !options->pid)
 		return fail("%s needs a program whose hints count; give a COMMAND or --pid",
 			    hint_option(options));
-	device = connect_device();
+	return 0;
+}
+
+/* What can be refused without changing anything. */
+int setup_check(const struct options *options)
+{
+	const int device = check_hints(options) ?: connect_device();
+	int status = EXIT_SUCCESS;
+
 	if (device < 0)
-		return -1;
+		return EXIT_FAILURE;
+	for (unsigned int i = 0; !status && i < options->nr_channels; i++)
+		status = selection_check(&options->channels[i].selection, device);
 	close(device);
-	return options->output ? output_check(options->output, !options->has_xtrace) : 0;
+	if (!status && options->output && output_check(options->output, !options->has_xtrace))
+		return EXIT_FAILURE;
+	return status;
 }
 
 static int refuse_hints(const struct options *options, int err)
@@ -63,19 +76,24 @@ static int refuse_session(const struct options *options, const struct ktape_sess
 	case -ENXIO:
 		return fail(
 			"--cpus names a CPU that this machine lacks; see /sys/devices/system/cpu/present");
-	case -EBUSY:
-	case -EOPNOTSUPP:
-		return refuse_hints(options, err);
 	default:
+		if (options_use_hints(options) && (err == -EBUSY || err == -EOPNOTSUPP))
+			return refuse_hints(options, err);
 		return fail("cannot create a session: %s", strerror(-err));
 	}
 }
 
-static int refuse_channel(int device, const struct options *options, int err)
+static int refuse_channel(int device, const struct options *options,
+			  const struct ktape_channel_attr *attr, int err)
 {
-	const struct short_text size = format_size(options->buffer_size);
+	const struct short_text size = format_size(attr->buffer_size);
 	struct ktape_info info;
 
+	if (attr->flags & KTAPE_CHANNEL_STATE_DUMP)
+		return fail(
+			"cannot create the state dump's buffer: %s; --no-state-dump does without",
+			err == -EDQUOT ? "it would pass " KTAPE_SYSFS "/memory_limit" :
+					 strerror(-err));
 	if (err == -ENOMEM)
 		return fail(
 			"there is not enough free memory for %u buffers of %s; lower --buffer-size, or select fewer --cpus",
@@ -86,100 +104,89 @@ static int refuse_channel(int device, const struct options *options, int err)
 			"/memory_limit",
 			options->nr_cpus, size.text, format_size(info.memory_limit).text,
 			format_size(info.memory_used).text);
-	if (err == -EBUSY || err == -EOPNOTSUPP)
+	if (err == -EOPNOTSUPP && attr->contexts & COUNTER_CONTEXTS)
+		return fail(
+			"this machine lacks one of the counters in --context, as virtual ones often do; perf:cpu-clock, perf:page-faults and perf:context-switches need no hardware");
+	if (attr->format == KTAPE_FORMAT_XTRACE && (err == -EBUSY || err == -EOPNOTSUPP))
 		return refuse_hints(options, err);
-	return fail("cannot create the buffers: %s", strerror(-err));
+	return fail("cannot create the channel '%s': %s", attr->name, strerror(-err));
 }
 
 static int add_channel(int device, int session, const struct options *options,
-		       struct ktape_channel_attr attr)
+		       const struct channel_options *channel)
 {
-	int id;
+	struct ktape_channel_attr attr = channel->attr;
+	const int id = ktape_channel_create(session, &attr);
 
-	attr.buffer_size = options->buffer_size;
-	attr.packet_size = options->packet_size;
-	id = ktape_channel_create(session, &attr);
-	return id < 0 ? refuse_channel(device, options, id) : id;
-}
-
-static int refuse_event(int device, const char *pattern, int err)
-{
-	struct nearest nearest = { .typed = pattern };
-	char *list;
-
-	if (err != -ENOENT || ktape_get_events(device, &list) < 0)
-		return fail("cannot enable '%s': %s", pattern, strerror(-err));
-	nearest_offer_events(&nearest, list);
-	free(list);
-	return fail("no event matches '%s'; did you mean '%s'? 'ktape list' shows them all",
-		    pattern, nearest.name);
-}
-
-static int add_events(int device, int session, const struct options *options)
-{
-	static const struct ktape_channel_attr attr = { .name = "events",
-							.format = KTAPE_FORMAT_CTF,
-							.mode = KTAPE_MODE_DISCARD };
-	const int channel = add_channel(device, session, options, attr);
-	char *list, *rest;
-	const char *pattern;
-	int err = 0;
-
-	if (channel < 0)
-		return -1;
-	list = strdup(options->events);
-	if (!list)
-		return fail("out of memory");
-	for (rest = list; !err && (pattern = strsep(&rest, ", \t\r\n"));) {
-		err = *pattern ? ktape_channel_switch(session, channel, pattern, true) : 0;
-		if (err)
-			refuse_event(device, pattern, err);
+	if (id < 0) {
+		refuse_channel(device, options, &attr, id);
+		return EXIT_FAILURE;
 	}
-	free(list);
-	return err ? -1 : 0;
+	if (attr.format == KTAPE_FORMAT_CTF && !(attr.flags & KTAPE_CHANNEL_STATE_DUMP) &&
+	    selection_is_empty(&channel->selection))
+		say("channel '%s' has no events until 'ktape enable' gives it some", attr.name);
+	return selection_enable(&channel->selection, session, id);
 }
 
-static int add_channels(int device, int session, const struct options *options)
+/* The name of a session that does not persist holds a process id, which namespaces reuse. */
+static int create_named(int device, const struct options *options, struct ktape_session_attr *attr,
+			const char *name)
 {
-	static const struct ktape_channel_attr xtrace = { .name = "xtrace",
-							  .format = KTAPE_FORMAT_XTRACE,
-							  .mode = KTAPE_MODE_BLOCK };
+	int session;
 
-	if (options->events && add_events(device, session, options))
-		return -1;
-	return options->has_xtrace && add_channel(device, session, options, xtrace) < 0 ? -1 : 0;
+	if (strlen(name) >= sizeof(attr->name))
+		return fail("a session's name has at most %zu characters", sizeof(attr->name) - 1);
+	snprintf(attr->name, sizeof(attr->name), "%s", name);
+	session = ktape_session_create(device, attr);
+	for (int n = 2; session == -EEXIST && !options->persists && n <= MAX_NAME_SUFFIX; n++) {
+		snprintf(attr->name, sizeof(attr->name), "%s-%d", name, n);
+		session = ktape_session_create(device, attr);
+	}
+	return session < 0 ? refuse_session(options, attr, session) : session;
 }
 
-/* Returns the file of a stopped session. @pid is the process that -F or hints refer to. */
-int setup_session(const struct options *options, const char *name, pid_t pid, uint32_t flags)
+static int create(int device, const struct options *options, const char *name, pid_t pid)
 {
 	const bool follows = options->follows || options->pid;
 	struct ktape_session_attr attr = {
-		.flags = flags | (follows ? KTAPE_SESSION_FOLLOW : 0) |
-			 (options->has_trigger ? KTAPE_SESSION_HINT_GATE : 0),
+		.flags = (options->persists ? KTAPE_SESSION_PERSIST : 0) |
+			 (follows ? KTAPE_SESSION_FOLLOW : 0) |
+			 (options->has_trigger ? KTAPE_SESSION_HINT_GATE : 0) |
+			 (options->cgroup ? KTAPE_SESSION_CGROUP : 0),
 		.pid = follows || options_use_hints(options) ? pid : 0,
 		.cpus_size = options->cpus.count ? sizeof(options->cpus.bits) : 0,
 		.cpus = (uintptr_t)options->cpus.bits,
+		.clock = options->clock,
+		.cgroup = options->cgroup ? cgroup_open(options->cgroup) : 0,
 	};
-	int device, session;
+	int session;
 
-	if (strlen(name) >= sizeof(attr.name))
-		return fail("a session's name has at most %zu characters", sizeof(attr.name) - 1);
-	snprintf(attr.name, sizeof(attr.name), "%s", name);
-	device = connect_device();
-	if (device < 0)
+	if (attr.cgroup < 0)
 		return -1;
+	session = create_named(device, options, &attr, name);
+	if (options->cgroup)
+		close(attr.cgroup);
+	return session;
+}
 
-	session = ktape_session_create(device, &attr);
-	if (session < 0) {
-		session = refuse_session(options, &attr, session);
-	} else if (add_channels(device, session, options)) {
-		ktape_session_destroy(session);
-		close(session);
-		session = -1;
+/* Sets *@session to the file of a stopped one. @pid is the process that -F or hints refer to. */
+int setup_session(const struct options *options, const char *name, pid_t pid, int *session)
+{
+	const int device = connect_device();
+	int status;
+
+	if (device < 0)
+		return EXIT_FAILURE;
+	*session = create(device, options, name, pid);
+	status = *session < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	for (unsigned int i = 0; !status && i < options->nr_channels; i++)
+		status = add_channel(device, *session, options, &options->channels[i]);
+	if (status && *session >= 0) {
+		ktape_session_destroy(*session);
+		close(*session);
 	}
 	close(device);
-	return session;
+	return status;
 }
 
 int setup_start(int session)
@@ -187,7 +194,8 @@ int setup_start(int session)
 	const int err = ktape_session_start(session);
 
 	if (err == -EOPNOTSUPP)
-		return fail(
-			"this kernel lacks a tracepoint for the chosen events (system calls need CONFIG_FTRACE_SYSCALLS); choose others with -e");
-	return err ? fail("cannot start the session: %s", strerror(-err)) : 0;
+		say("this kernel lacks a tracepoint for the chosen events (system calls need CONFIG_FTRACE_SYSCALLS); choose others with -e");
+	else if (err)
+		say("cannot start the session: %s", strerror(-err));
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }

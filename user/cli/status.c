@@ -7,11 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <ktape/ktape.h>
+
 #include "cli/commands.h"
 #include "cli/units.h"
 #include "daemon/connect.h"
 #include "daemon/message.h"
-#include "lib/control.h"
 
 static const char *state_name(const struct ktape_session_info *info)
 {
@@ -27,10 +28,13 @@ static void print_text(int session, const char *name, const struct ktape_session
 		printf("read by process %d\n", info->reader);
 	else
 		puts("no reader");
-	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++)
-		printf("  %s: %llu written, %llu read, %llu lost, %s\n", channel.name,
-		       channel.written, channel.read, channel.lost,
-		       format_size(channel.memory).text);
+	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
+		printf("  %s: %llu written, %llu read, %llu lost, ", channel.name, channel.written,
+		       channel.read, channel.lost);
+		if (channel.mode == KTAPE_MODE_OVERWRITE)
+			printf("%llu overwritten, ", channel.overwritten);
+		puts(format_size(channel.memory).text);
+	}
 }
 
 static void print_json(int session, const char *name, const struct ktape_session_info *info)
@@ -40,9 +44,9 @@ static void print_json(int session, const char *name, const struct ktape_session
 	printf("{\"name\": \"%s\", \"state\": \"%s\", \"reader\": %d, \"channels\": [", name,
 	       state_name(info), info->reader);
 	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++)
-		printf("%s{\"name\": \"%s\", \"written\": %llu, \"read\": %llu, \"lost\": %llu, \"memory\": %llu}",
+		printf("%s{\"name\": \"%s\", \"written\": %llu, \"read\": %llu, \"lost\": %llu, \"memory\": %llu, \"overwritten\": %llu}",
 		       id ? ", " : "", channel.name, channel.written, channel.read, channel.lost,
-		       channel.memory);
+		       channel.memory, channel.overwritten);
 	printf("]}");
 }
 

@@ -3,9 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <ktape/ktape.h>
+
 #include "daemon/connect.h"
 #include "daemon/message.h"
-#include "lib/control.h"
 
 int connect_device(void)
 {

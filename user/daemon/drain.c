@@ -12,7 +12,6 @@
  */
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -24,10 +23,8 @@
 #include "daemon/drain.h"
 #include "daemon/engine.h"
 #include "daemon/message.h"
-#include "daemon/output.h"
+#include "daemon/streams.h"
 #include "lib/hints.h"
-
-#define MAX_PIPE_SIZE (1U << 20)
 
 /* The tags of requests: the watches, the session, and then two for each stream. */
 #define TAG_SESSION DRAIN_MAX_WATCHES
@@ -39,26 +36,14 @@ enum stream_tag {
 	TAGS_PER_STREAM,
 };
 
-struct stream {
-	struct output_file file;
-	int fd;
-	int pipe[2];
-	uint32_t pipe_size;
-
-	struct ktape_packet packet;
-	uint32_t piped; /* bytes of the packet that have gone into the pipe */
-	uint32_t written; /* and out of it */
-	unsigned int nr_splices; /* in flight */
-	int error;
-};
-
 struct drain {
 	int session;
+	short session_events; /* to wait for: POLLIN is a scan, and POLLPRI a new stream */
+	bool has_hung_up;
 	struct engine *engine;
 	struct output output;
-	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS];
-	struct stream *streams;
-	uint32_t nr_streams;
+	struct streams streams;
+	uint32_t nr_started;
 	uint32_t nr_finished;
 	int watches[DRAIN_MAX_WATCHES];
 	uint32_t nr_watches;
@@ -70,7 +55,13 @@ struct drain {
 static uint32_t stream_tag(const struct drain *drain, const struct stream *stream,
 			   enum stream_tag tag)
 {
-	return TAG_STREAMS + (stream - drain->streams) * TAGS_PER_STREAM + tag;
+	return TAG_STREAMS + (stream - drain->streams.list) * TAGS_PER_STREAM + tag;
+}
+
+static void await_packet(struct drain *drain, const struct stream *stream)
+{
+	drain->engine->await(drain->engine, stream_tag(drain, stream, TAG_FROM_RING), stream->fd,
+			     POLLIN);
 }
 
 static void cut_after_failure(struct drain *drain, struct stream *stream)
@@ -84,11 +75,23 @@ static void cut_after_failure(struct drain *drain, struct stream *stream)
 	ktape_session_destroy(drain->session);
 }
 
+static bool is_state_dump(const struct stream *stream)
+{
+	return stream->file.channel->flags & KTAPE_CHANNEL_STATE_DUMP;
+}
+
 /* Ends the session early enough for its open packets to fit too, unless there is a backlog. */
 static void apply_size_limit(struct drain *drain, struct stream *stream)
 {
 	const uint64_t total = drain->stats.bytes + stream->packet.used;
 
+	/* The dump leaves half of the room to the events, and does not end the session. */
+	if (is_state_dump(stream)) {
+		stream->file.is_cut = total > drain->max_size ||
+				      stream->file.size + stream->packet.used > drain->max_size / 2;
+		drain->stats.is_dump_cut |= stream->file.is_cut;
+		return;
+	}
 	if (total > drain->max_size && !stream->file.ops->is_side_data)
 		stream->file.is_cut = true;
 	if (total + drain->open_bytes > drain->max_size && !drain->stats.is_full) {
@@ -186,8 +189,7 @@ static int next_packet(struct drain *drain, struct stream *stream)
 	if (err == -ENODATA)
 		drain->nr_finished++;
 	else if (err == -EAGAIN)
-		drain->engine->await_input(drain->engine, stream_tag(drain, stream, TAG_FROM_RING),
-					   stream->fd);
+		await_packet(drain, stream);
 	else
 		return fail("cannot get a packet: %s", strerror(-err));
 	return 0;
@@ -232,9 +234,49 @@ static void answer_scans(struct drain *drain)
 		close(fd);
 	}
 	if (fd == -EAGAIN)
-		drain->engine->await_input(drain->engine, TAG_SESSION, drain->session);
-	else if (fd != -EINVAL) /* which means that the session uses no hints */
+		return;
+	drain->session_events &= ~POLLIN;
+	if (fd != -EINVAL) /* which means that the session uses no hints */
 		say("cannot look for hints any more: %s", strerror(-fd));
+}
+
+/* Gives a file to each stream that has none yet, and waits for its first packet. */
+static int start_new_streams(struct drain *drain)
+{
+	if (drain->engine->reserve(drain->engine,
+				   TAG_STREAMS + drain->streams.count * TAGS_PER_STREAM))
+		return fail("out of memory");
+	for (; drain->nr_started < drain->streams.count; drain->nr_started++) {
+		struct stream *stream = &drain->streams.list[drain->nr_started];
+		struct output_file *file = &stream->file;
+
+		if (output_file_open(file, &drain->output))
+			return -1;
+		if (!file->ops->is_side_data && !is_state_dump(stream))
+			drain->open_bytes += file->channel->packet_size;
+		await_packet(drain, stream);
+	}
+	return 0;
+}
+
+static void await_session(struct drain *drain)
+{
+	answer_scans(drain);
+	drain->engine->await(drain->engine, TAG_SESSION, drain->session, drain->session_events);
+}
+
+/* A CPU may have come online just before the end, so a hangup calls for a last look. */
+static void session_completed(struct drain *drain, int events)
+{
+	drain->has_hung_up = events < 0 || events & POLLHUP;
+	if ((drain->has_hung_up || events & POLLPRI) && drain->session_events & POLLPRI &&
+	    (streams_open_new(&drain->streams, drain->session) || start_new_streams(drain))) {
+		drain->session_events &= ~POLLPRI;
+		drain->stats.has_failed = true;
+		ktape_session_destroy(drain->session);
+	}
+	if (!drain->has_hung_up)
+		await_session(drain);
 }
 
 /* Makes drain_run() return @fd once, when it has input. */
@@ -247,12 +289,12 @@ void drain_watch(struct drain *drain, int fd)
 	assert(tag < DRAIN_MAX_WATCHES);
 	drain->nr_watches = MAX(drain->nr_watches, tag + 1);
 	drain->watches[tag] = fd;
-	drain->engine->await_input(drain->engine, tag, fd);
+	drain->engine->await(drain->engine, tag, fd, POLLIN);
 }
 
 int drain_run(struct drain *drain)
 {
-	while (drain->nr_finished < drain->nr_streams) {
+	while (!drain->has_hung_up || drain->nr_finished < drain->nr_started) {
 		struct completion done;
 		const int err = drain->engine->next(drain->engine, &done);
 
@@ -261,97 +303,24 @@ int drain_run(struct drain *drain)
 		if (done.tag < TAG_SESSION)
 			return drain->watches[done.tag];
 		if (done.tag == TAG_SESSION) {
-			if (!(done.result & POLLHUP))
-				answer_scans(drain);
+			session_completed(drain, done.result);
 			continue;
 		}
 
 		done.tag -= TAG_STREAMS;
-		if (stream_completed(drain, &drain->streams[done.tag / TAGS_PER_STREAM],
+		if (stream_completed(drain, &drain->streams.list[done.tag / TAGS_PER_STREAM],
 				     done.tag % TAGS_PER_STREAM, done.result))
 			return DRAIN_FAILED;
 	}
 	return DRAIN_FINISHED;
 }
 
-static int open_pipe(struct stream *stream, uint64_t packet_size)
-{
-	if (pipe2(stream->pipe, O_CLOEXEC))
-		return fail("cannot make a pipe: %s", strerror(errno));
-	/* If this is refused, a packet just takes more splices. */
-	fcntl(stream->pipe[0], F_SETPIPE_SZ, (int)MIN(packet_size, MAX_PIPE_SIZE));
-	stream->pipe_size = fcntl(stream->pipe[0], F_GETPIPE_SZ);
-	return 0;
-}
-
-static int open_stream(struct drain *drain, const struct ktape_channel_info *channel, uint32_t cpu)
-{
-	const int fd = ktape_stream_open(drain->session, channel->channel, cpu);
-	struct stream *stream;
-
-	if (fd == -ENXIO)
-		return 0;
-	if (fd == -EBUSY)
-		return fail("the session already has a reader; 'ktape status' names it");
-	if (fd < 0)
-		return fail("cannot open the stream of CPU %u: %s", cpu, strerror(-fd));
-
-	stream = &drain->streams[drain->nr_streams++];
-	*stream = (struct stream){
-		.file = { .channel = channel, .cpu = cpu, .fd = -1, .index_fd = -1 },
-		.fd = fd,
-		.pipe = { -1, -1 },
-	};
-	return open_pipe(stream, channel->packet_size);
-}
-
-static int open_streams(struct drain *drain)
-{
-	uint32_t nr_channels = 0;
-	size_t limit = 0;
-
-	while (nr_channels < KTAPE_MAX_CHANNELS &&
-	       !ktape_channel_get_info(drain->session, nr_channels, &drain->channels[nr_channels]))
-		limit += drain->channels[nr_channels++].stream_limit;
-	if (!limit)
-		return fail("the session has no channels");
-	drain->streams = calloc(limit, sizeof(*drain->streams));
-	if (!drain->streams)
-		return fail("out of memory");
-
-	for (uint32_t id = 0; id < nr_channels; id++) {
-		for (uint32_t cpu = 0; cpu < drain->channels[id].stream_limit; cpu++) {
-			if (open_stream(drain, &drain->channels[id], cpu))
-				return -1;
-		}
-	}
-	return 0;
-}
-
-static int start_streams(struct drain *drain)
-{
-	for (uint32_t i = 0; i < drain->nr_streams; i++) {
-		struct stream *stream = &drain->streams[i];
-		struct output_file *file = &stream->file;
-
-		if (output_file_open(file, &drain->output))
-			return -1;
-		if (!file->ops->is_side_data)
-			drain->open_bytes += file->channel->packet_size;
-		drain->engine->await_input(drain->engine, stream_tag(drain, stream, TAG_FROM_RING),
-					   stream->fd);
-	}
-	return 0;
-}
-
 static int create_engine(struct drain *drain)
 {
-	const uint32_t nr_tags = TAG_STREAMS + drain->nr_streams * TAGS_PER_STREAM;
-
-	drain->engine = uring_engine_create(nr_tags);
+	drain->engine = uring_engine_create();
 	if (!drain->engine) {
 		say("io_uring is not available (%s); using poll and splice", strerror(errno));
-		drain->engine = poll_engine_create(nr_tags);
+		drain->engine = poll_engine_create();
 	}
 	return drain->engine ? 0 : fail("out of memory");
 }
@@ -379,15 +348,16 @@ struct drain *drain_create(int session, const char *path, uint64_t max_size)
 		return NULL;
 	}
 	drain->session = session;
+	drain->session_events = POLLIN | POLLPRI;
 	drain->max_size = max_size;
 	drain->output.dir = -1;
 	prepare_process();
-	if (open_streams(drain) || create_engine(drain) ||
-	    output_open(&drain->output, path, session) || start_streams(drain)) {
+	if (streams_open_new(&drain->streams, session) || create_engine(drain) ||
+	    output_open(&drain->output, path, session) || start_new_streams(drain)) {
 		drain_destroy(drain);
 		return NULL;
 	}
-	answer_scans(drain);
+	await_session(drain);
 	return drain;
 }
 
@@ -406,15 +376,10 @@ int drain_destroy(struct drain *drain)
 
 	if (drain->engine)
 		drain->engine->destroy(drain->engine);
-	for (uint32_t i = 0; i < drain->nr_streams; i++)
-		err |= output_file_close(&drain->streams[i].file);
+	for (uint32_t i = 0; i < drain->streams.count; i++)
+		err |= output_file_close(&drain->streams.list[i].file);
 	output_close(&drain->output);
-	for (uint32_t i = 0; i < drain->nr_streams; i++) {
-		close(drain->streams[i].pipe[0]);
-		close(drain->streams[i].pipe[1]);
-		close(drain->streams[i].fd);
-	}
-	free(drain->streams);
+	streams_close(&drain->streams);
 	free(drain);
 	return err;
 }

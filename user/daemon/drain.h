@@ -20,6 +20,7 @@ struct drain_stats {
 	uint64_t nr_lookalikes; /* words with a hint's value that were taken for data */
 	bool is_full; /* the size limit ended the session */
 	bool has_failed; /* a write did */
+	bool is_dump_cut; /* the size limit left out some of the state dump */
 };
 
 struct drain;

@@ -23,18 +23,19 @@ struct completion {
 };
 
 /*
- * Tags are below the number given at creation, and each has at most one request
- * in flight. So submitting cannot fail.
+ * Tags are below the number last reserved, and each has at most one request in
+ * flight. Submitting does not fail; next() reports what goes wrong.
  */
 struct engine {
-	void (*await_input)(struct engine *engine, uint32_t tag, int fd);
+	int (*reserve)(struct engine *engine, uint32_t nr_tags);
+	void (*await)(struct engine *engine, uint32_t tag, int fd, short events);
 	void (*splice)(struct engine *engine, uint32_t tag, const struct splice_request *request);
 	int (*next)(struct engine *engine, struct completion *completion);
 	void (*destroy)(struct engine *engine);
 };
 
 /* These return NULL and set errno if they fail. */
-struct engine *uring_engine_create(uint32_t nr_tags);
-struct engine *poll_engine_create(uint32_t nr_tags);
+struct engine *uring_engine_create(void);
+struct engine *poll_engine_create(void);
 
 #endif /* KTAPE_ENGINE_H */

@@ -7,16 +7,18 @@
 
 #include "daemon/engine.h"
 
+struct slot {
+	bool is_done;
+	int result;
+};
+
 struct poll_engine {
 	struct engine engine;
 	uint32_t nr_tags;
 	uint32_t cursor;
 	bool is_link_broken;
 	struct pollfd *fds; /* by tag, as is @slots */
-	struct {
-		bool is_done;
-		int result;
-	} slots[];
+	struct slot *slots;
 };
 
 static void complete(struct poll_engine *self, uint32_t tag, int result)
@@ -25,9 +27,32 @@ static void complete(struct poll_engine *self, uint32_t tag, int result)
 	self->slots[tag].result = result;
 }
 
-static void poll_await_input(struct engine *engine, uint32_t tag, int fd)
+static int poll_reserve(struct engine *engine, uint32_t nr_tags)
 {
-	((struct poll_engine *)engine)->fds[tag] = (struct pollfd){ .fd = fd, .events = POLLIN };
+	struct poll_engine *self = (struct poll_engine *)engine;
+	struct pollfd *fds;
+	struct slot *slots;
+
+	if (nr_tags <= self->nr_tags)
+		return 0;
+	fds = reallocarray(self->fds, nr_tags, sizeof(*fds));
+	if (!fds)
+		return -ENOMEM;
+	self->fds = fds;
+	slots = reallocarray(self->slots, nr_tags, sizeof(*slots));
+	if (!slots)
+		return -ENOMEM;
+	self->slots = slots;
+	for (; self->nr_tags < nr_tags; self->nr_tags++) {
+		fds[self->nr_tags] = (struct pollfd){ .fd = -1 };
+		slots[self->nr_tags] = (struct slot){};
+	}
+	return 0;
+}
+
+static void poll_await(struct engine *engine, uint32_t tag, int fd, short events)
+{
+	((struct poll_engine *)engine)->fds[tag] = (struct pollfd){ .fd = fd, .events = events };
 }
 
 static void poll_splice(struct engine *engine, uint32_t tag, const struct splice_request *request)
@@ -86,23 +111,17 @@ static int poll_next(struct engine *engine, struct completion *completion)
 static void poll_destroy(struct engine *engine)
 {
 	free(((struct poll_engine *)engine)->fds);
+	free(((struct poll_engine *)engine)->slots);
 	free(engine);
 }
 
-struct engine *poll_engine_create(uint32_t nr_tags)
+struct engine *poll_engine_create(void)
 {
-	struct poll_engine *self = calloc(1, sizeof(*self) + nr_tags * sizeof(self->slots[0]));
-	struct pollfd *fds = calloc(nr_tags, sizeof(*fds));
+	struct poll_engine *self = calloc(1, sizeof(*self));
 
-	if (!self || !fds) {
-		free(self);
-		free(fds);
+	if (!self)
 		return NULL;
-	}
-	for (uint32_t tag = 0; tag < nr_tags; tag++)
-		fds[tag].fd = -1;
-	self->engine = (struct engine){ poll_await_input, poll_splice, poll_next, poll_destroy };
-	self->nr_tags = nr_tags;
-	self->fds = fds;
+	self->engine =
+		(struct engine){ poll_reserve, poll_await, poll_splice, poll_next, poll_destroy };
 	return &self->engine;
 }

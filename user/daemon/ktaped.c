@@ -10,10 +10,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <ktape/ktape.h>
+
 #include "daemon/connect.h"
 #include "daemon/drain.h"
 #include "daemon/message.h"
-#include "lib/control.h"
 
 static const char usage[] =
 	"usage: ktaped [--foreground] -o DIR SESSION\n\n"

@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <stddef.h>
 
-#include "lib/control.h"
+#include <ktape/ktape.h>
 
 struct capture;
 

@@ -86,7 +86,7 @@ static int ctf_after_packet(struct output_file *file, const struct ktape_packet 
 	const struct ktape_ctf_index_entry entry = {
 		.offset = htobe64(file->size),
 		.packet_size = htobe64(packet->used * 8ULL),
-		.content_size = htobe64(packet->used * 8ULL),
+		.content_size = htobe64((packet->used - KTAPE_CTF_TAG_PADDING(packet->tag)) * 8ULL),
 		.timestamp_begin = htobe64(packet->time_begin),
 		.timestamp_end = htobe64(packet->time_end),
 		.events_discarded = htobe64(packet->total_lost),

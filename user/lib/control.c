@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* One function for each ioctl that <ktape/ktape.h> does not wrap inline. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +8,16 @@
 
 #include "lib/control.h"
 
-static int call(int fd, unsigned long command, void *arg)
+/* The module builds most texts anew for each request, so a second one is worth avoiding. */
+#define FIRST_CAPACITY (1U << 20)
+
+/* A query starts as a struct ktape_text does. */
+union text_request {
+	struct ktape_text text;
+	struct ktape_event_query query;
+};
+
+int ktape_call(int fd, unsigned long command, void *arg)
 {
 	const int ret = ioctl(fd, command, arg);
 
@@ -15,30 +25,52 @@ static int call(int fd, unsigned long command, void *arg)
 }
 
 /* Sets *text to a string for the caller to free, and returns its length. */
-static int get_text(int fd, unsigned long command, char **text)
+static int get_text(int fd, unsigned long command, const union text_request *request, char **text)
 {
-	uint32_t capacity = 0;
+	uint32_t capacity = FIRST_CAPACITY;
 
 	for (;;) {
 		char *buffer = malloc(capacity + 1);
-		struct ktape_text arg = { sizeof(arg), capacity, (uintptr_t)buffer };
-		const int err = buffer ? call(fd, command, &arg) : -ENOMEM;
+		union text_request arg = *request;
+		int err;
 
-		if (!err && arg.length <= capacity) {
-			buffer[arg.length] = '\0';
+		if (!buffer)
+			return -ENOMEM;
+		arg.text.length = capacity;
+		arg.text.buffer = (uintptr_t)buffer;
+		err = ktape_call(fd, command, &arg);
+		if (!err && arg.text.length <= capacity) {
+			buffer[arg.text.length] = '\0';
 			*text = buffer;
-			return (int)arg.length;
+			return (int)arg.text.length;
 		}
 		free(buffer);
-		if (err)
+		if (err < 0)
 			return err;
-		capacity = arg.length;
+		capacity = arg.text.length;
 	}
+}
+
+static int get_plain_text(int fd, unsigned long command, char **text)
+{
+	const union text_request request = { .text.size = sizeof(request.text) };
+
+	return get_text(fd, command, &request, text);
 }
 
 static bool copy_name(char *to, size_t size, const char *from)
 {
 	return memccpy(to, from, '\0', size);
+}
+
+static int query(int fd, unsigned long command, uint32_t channel, const char *pattern, char **text)
+{
+	union text_request request = { .query = { .size = sizeof(request.query),
+						  .channel = channel } };
+
+	if (!copy_name(request.query.pattern, sizeof(request.query.pattern), pattern))
+		return -ENAMETOOLONG;
+	return get_text(fd, command, &request, text);
 }
 
 int ktape_open(void)
@@ -48,22 +80,14 @@ int ktape_open(void)
 	return fd < 0 ? -errno : fd;
 }
 
-int ktape_get_info(int device, struct ktape_info *info)
-{
-	*info = (struct ktape_info){ .size = sizeof(*info) };
-	return call(device, KTAPE_IOC_INFO, info);
-}
-
-/* One "group:name" on each line. The caller frees the text. */
 int ktape_get_events(int device, char **text)
 {
-	return get_text(device, KTAPE_IOC_EVENT_LIST, text);
+	return get_plain_text(device, KTAPE_IOC_EVENT_LIST, text);
 }
 
-int ktape_session_create(int device, struct ktape_session_attr *attr)
+int ktape_get_description(int fd, uint32_t channel, const char *pattern, char **text)
 {
-	attr->size = sizeof(*attr);
-	return call(device, KTAPE_IOC_SESSION_CREATE, attr);
+	return query(fd, KTAPE_IOC_EVENT_DESCRIBE, channel, pattern, text);
 }
 
 int ktape_session_open(int device, const char *name)
@@ -72,70 +96,55 @@ int ktape_session_open(int device, const char *name)
 
 	if (!copy_name(arg.name, sizeof(arg.name), name))
 		return -ENOENT;
-	return call(device, KTAPE_IOC_SESSION_OPEN, &arg);
+	return ktape_call(device, KTAPE_IOC_SESSION_OPEN, &arg);
 }
 
-int ktape_session_get_info(int session, struct ktape_session_info *info)
-{
-	*info = (struct ktape_session_info){ .size = sizeof(*info) };
-	return call(session, KTAPE_IOC_SESSION_INFO, info);
-}
-
-/* Returns the length of the text, which the caller frees. */
 int ktape_session_get_metadata(int session, char **text)
 {
-	return get_text(session, KTAPE_IOC_METADATA, text);
+	return get_plain_text(session, KTAPE_IOC_METADATA, text);
 }
 
 int ktape_session_start(int session)
 {
-	return call(session, KTAPE_IOC_SESSION_START, NULL);
+	return ktape_call(session, KTAPE_IOC_SESSION_START, NULL);
 }
 
 int ktape_session_stop(int session)
 {
-	return call(session, KTAPE_IOC_SESSION_STOP, NULL);
+	return ktape_call(session, KTAPE_IOC_SESSION_STOP, NULL);
 }
 
 int ktape_session_destroy(int session)
 {
-	return call(session, KTAPE_IOC_SESSION_DESTROY, NULL);
+	return ktape_call(session, KTAPE_IOC_SESSION_DESTROY, NULL);
 }
 
-int ktape_channel_create(int session, struct ktape_channel_attr *attr)
+int ktape_channel_get_events(int session, uint32_t channel, char **text)
 {
-	attr->size = sizeof(*attr);
-	return call(session, KTAPE_IOC_CHANNEL_CREATE, attr);
+	return query(session, KTAPE_IOC_CHANNEL_EVENTS, channel, "", text);
 }
 
-int ktape_channel_get_info(int session, uint32_t channel, struct ktape_channel_info *info)
+/* Fills in the size and the pattern of @request. */
+int ktape_switch_pattern(int session, const char *pattern, struct ktape_event_switch *request)
 {
-	*info = (struct ktape_channel_info){ .size = sizeof(*info), .channel = channel };
-	return call(session, KTAPE_IOC_CHANNEL_INFO, info);
+	request->size = sizeof(*request);
+	if (!copy_name(request->pattern, sizeof(request->pattern), pattern))
+		return -ENOENT;
+	return ktape_call(session, KTAPE_IOC_EVENT_SWITCH, request);
 }
 
 int ktape_channel_switch(int session, uint32_t channel, const char *pattern, bool enable)
 {
-	struct ktape_event_switch arg = { .size = sizeof(arg),
-					  .channel = channel,
-					  .enable = enable };
+	struct ktape_event_switch request = { .channel = channel, .enable = enable };
 
-	if (!copy_name(arg.pattern, sizeof(arg.pattern), pattern))
-		return -ENOENT;
-	return call(session, KTAPE_IOC_EVENT_SWITCH, &arg);
+	return ktape_switch_pattern(session, pattern, &request);
 }
 
 int ktape_stream_open(int session, uint32_t channel, uint32_t stream)
 {
 	struct ktape_stream_id arg = { sizeof(arg), channel, stream };
 
-	return call(session, KTAPE_IOC_STREAM_OPEN, &arg);
-}
-
-int ktape_packet_acquire(int stream, struct ktape_packet *packet)
-{
-	*packet = (struct ktape_packet){ .size = sizeof(*packet) };
-	return call(stream, KTAPE_IOC_PACKET_ACQUIRE, packet);
+	return ktape_call(session, KTAPE_IOC_STREAM_OPEN, &arg);
 }
 
 int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags,
@@ -143,17 +152,5 @@ int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t
 {
 	struct ktape_packet_ack arg = { sizeof(arg), flags, packet->seq, cursor };
 
-	return call(stream, KTAPE_IOC_PACKET_RELEASE, &arg);
-}
-
-int ktape_scan_next(int session, struct ktape_scan *scan)
-{
-	*scan = (struct ktape_scan){ .size = sizeof(*scan) };
-	return call(session, KTAPE_IOC_SCAN_NEXT, scan);
-}
-
-int ktape_scan_done(int session, struct ktape_scan *scan)
-{
-	scan->size = sizeof(*scan);
-	return call(session, KTAPE_IOC_SCAN_DONE, scan);
+	return ktape_call(stream, KTAPE_IOC_PACKET_RELEASE, &arg);
 }
