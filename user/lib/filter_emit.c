@@ -13,6 +13,7 @@
  * A term loads what it needs and leaves nothing behind. So the program needs no
  * stack and no callee-saved register, and the verifier can merge all of its paths.
  */
+#include <endian.h>
 #include <stdlib.h>
 
 #include "lib/filter.h"
@@ -255,7 +256,7 @@ static void load_value(struct emitter *e, uint8_t reg, const struct filter_value
 /* Loads just the byte that has the bit, so that the mask is small. */
 static void jump_on_bit(struct emitter *e, unsigned int bit, bool if_set)
 {
-	const int byte = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? bit / 8 : 7 - bit / 8;
+	const int byte = le16toh(1) == 1 ? bit / 8 : 7 - bit / 8;
 
 	put(e, BPF_LDX | BPF_MEM | BPF_B, BPF_REG_2, BPF_REG_1, byte, 0);
 	if (if_set) {

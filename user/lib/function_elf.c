@@ -50,11 +50,11 @@ static enum rank rank_symbol(const char *wanted, const char *name, const GElf_Sy
 	return GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? RANK_LOCAL : RANK_GLOBAL;
 }
 
-static Elf_Data *find_versions(Elf *elf)
+static Elf_Data *find_versions(const struct search *search)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(search->elf, section));) {
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym)
 			return elf_getdata(section, NULL);
 	}
@@ -63,7 +63,7 @@ static Elf_Data *find_versions(Elf *elf)
 
 static void search_table(struct search *search, Elf_Scn *section, const GElf_Shdr *header)
 {
-	Elf_Data *versions = header->sh_type == SHT_DYNSYM ? find_versions(search->elf) : NULL;
+	Elf_Data *versions = header->sh_type == SHT_DYNSYM ? find_versions(search) : NULL;
 	Elf_Data *symbols = elf_getdata(section, NULL);
 	GElf_Sym symbol;
 

@@ -13,9 +13,9 @@
 #define USER_PREFIX "user:"
 
 static const char default_patterns[] =
-	"sched_switch sched_waking sched_wakeup sched_wakeup_new sched_migrate_task "
-	"sched_process_fork sched_process_exec sched_process_exit sched_process_free "
-	"irq_handler_entry irq_handler_exit softirq_entry softirq_exit softirq_raise "
+	"sched_switch sched_waking sched_wakeup sched_wakeup_new sched_migrate_task\n"
+	"sched_process_fork sched_process_exec sched_process_exit sched_process_free\n"
+	"irq_handler_entry irq_handler_exit softirq_entry softirq_exit softirq_raise\n"
 	"syscalls:* " KTAPE_ALL_USER_EVENTS;
 
 struct rule {
