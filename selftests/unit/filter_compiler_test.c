@@ -398,8 +398,8 @@ TEST(names_are_checked_against_the_events)
 		ktape_words_clear(&message);
 		ASSERT_EQ(0, ktape_filter_parse(&filter, cases[i].text, &message));
 		EXPECT_EQ(cases[i].result, ktape_filter_check(&filter, &targets, &message));
-		EXPECT_TRUE(*cases[i].words ? !!strstr(message.text, cases[i].words) :
-					      !*message.text)
+		EXPECT_EQ(!*cases[i].words, !*message.text);
+		EXPECT_NE(NULL, strstr(message.text, cases[i].words))
 		TH_LOG("%s: %s", cases[i].text, message.text);
 	}
 }

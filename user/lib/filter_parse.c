@@ -118,10 +118,10 @@ static int parse_side(struct parser *parser, struct side *side)
 	int err;
 
 	*side = (struct side){ .token = parser->token, .mask = { UINT64_MAX, true } };
-	if (type == TOKEN_OPEN)
-		return open_parenthesis(parser)		?:
-			       parse_side(parser, side) ?:
-							  close_parenthesis(parser);
+	if (type == TOKEN_OPEN) {
+		err = open_parenthesis(parser) ?: parse_side(parser, side);
+		return err ?: close_parenthesis(parser);
+	}
 	if (type != TOKEN_NAME && type != TOKEN_NUMBER && type != TOKEN_STRING)
 		return expected(parser, "a field, a number or a quoted string");
 	err = advance(parser);
@@ -216,8 +216,8 @@ static int parse_test(struct parser *parser, struct filter_node **result)
 	if (right.token.type == TOKEN_STRING || sign.type == TOKEN_GLOB)
 		return make_string_test(parser, &left, &sign, &right, node);
 	node->op = sign.op;
-	return make_value(parser, &left, &node->values[0]) ?:
-		       make_value(parser, &right, &node->values[1]);
+	err = make_value(parser, &left, &node->values[0]);
+	return err ?: make_value(parser, &right, &node->values[1]);
 }
 
 /* Tells "(flags & 3) == 1" from "(a == 1 || b)", by trying the first on a copy. */
@@ -228,6 +228,13 @@ static bool opens_a_side(const struct parser *parser)
 
 	trial.message = NULL;
 	return !parse_side(&trial, &side);
+}
+
+static int parse_group(struct parser *parser, struct filter_node **node)
+{
+	const int err = open_parenthesis(parser) ?: parse_chain(parser, FILTER_OR, node);
+
+	return err ?: close_parenthesis(parser);
 }
 
 static int parse_factor(struct parser *parser, struct filter_node **node)
@@ -243,9 +250,7 @@ static int parse_factor(struct parser *parser, struct filter_node **node)
 	if (parser->token.type != TOKEN_OPEN || opens_a_side(parser))
 		err = parse_test(parser, node);
 	else
-		err = open_parenthesis(parser)			   ?:
-			      parse_chain(parser, FILTER_OR, node) ?:
-								     close_parenthesis(parser);
+		err = parse_group(parser, node);
 	if (err)
 		return err;
 	(*node)->is_negated ^= is_negated;

@@ -43,9 +43,9 @@ static void make_label(struct function *function)
 }
 
 /* Either half may have colons, so the path is the shortest that exists, or else the shortest. */
-static void split(struct function *function, const char *text)
+static void split(struct function *function, const char *text, const char *first)
 {
-	const char *first = strchr(text, ':'), *colon;
+	const char *colon;
 
 	for (colon = first; colon; colon = strchr(colon + 1, ':')) {
 		snprintf(function->path, PATH_MAX, "%.*s", (int)(colon - text), text);
@@ -59,15 +59,15 @@ static void split(struct function *function, const char *text)
 
 static int parse(struct function *function, const char *text, struct ktape_message *message)
 {
-	const bool is_user = strchr(text, ':');
+	const char *colon = strchr(text, ':');
 	const size_t length = strspn(text, LABEL_CHARACTERS);
-	const bool has_label = length && text[length] == (is_user ? '=' : '\0');
+	const bool has_label = length && text[length] == (colon ? '=' : '\0');
 
 	*function = (struct function){};
 	ktape_words_clear(message);
-	if (is_user)
-		split(function, has_label ? text + length + 1 : text);
-	if (is_user ? !function->path[0] || !function->symbol[0] : !has_label)
+	if (colon)
+		split(function, has_label ? text + length + 1 : text, colon);
+	if (function->symbol ? !function->path[0] || !function->symbol[0] : !has_label)
 		return ktape_refuse(
 			message, -EINVAL,
 			"'%s' does not name a function; give one of the kernel's, such as vfs_read, or PATH:SYMBOL, such as ./app:main",

@@ -52,9 +52,10 @@ static enum rank rank_symbol(const char *wanted, const char *name, const GElf_Sy
 
 static Elf_Data *find_versions(const struct search *search)
 {
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(search->elf, section));) {
+	while ((section = elf_nextscn(search->elf, section))) {
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym)
 			return elf_getdata(section, NULL);
 	}
@@ -93,10 +94,11 @@ static void search_table(struct search *search, Elf_Scn *section, const GElf_Shd
 static void search_sections(struct search *search)
 {
 	size_t names = SHN_UNDEF;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
 	elf_getshdrstrndx(search->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(search->elf, section));) {
+	while ((section = elf_nextscn(search->elf, section))) {
 		const char *name;
 
 		if (!gelf_getshdr(section, &header))

@@ -89,7 +89,7 @@ static bool has_reader(const char *name)
 int ktape_session_save(const char *name, const char *directory, struct ktape_message *message)
 {
 	int errors[2], status, err;
-	pid_t pid;
+	pid_t pid = 0;
 
 	ktape_words_clear(message);
 	if (pipe2(errors, O_CLOEXEC)) {
