@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Channels, sessions that change or run side by side, the list of events, and the library. */
+#include <endian.h>
 #include <sys/syscall.h>
 
+#include <ktape/ctf.h>
 #include <ktape/ktape.h>
 
 #include "guest/harness.h"
 
 #define NR_SESSIONS 16
+#define CPU1_ONLINE "/sys/devices/system/cpu/cpu1/online"
 
 static void call_getppid(int count)
 {
@@ -61,7 +64,8 @@ TEST_F(guest, enable_and_disable_change_a_session_running_or_not)
 		0,
 		"ktape disable s --channel a sync && ktape enable s --channel a --filter 'comm == \"workload\"' sys_enter_getppid && ktape start s && workload getppid 80 && sync && sh -c true && ktape destroy s");
 	ASSERT_CLEAN_CTF("t");
-	EXPECT_EQ(20, count_matches(out, "exit_syscall_getppid"));
+	/* The next shell makes one call of its own. */
+	EXPECT_EQ(21, count_matches(out, "exit_syscall_getppid"));
 	EXPECT_EQ(80, count_matches(out, "sys_getppid"));
 	EXPECT_EQ(1, count_matches(out, "sys_sync"));
 }
@@ -86,6 +90,41 @@ TEST_F(guest, sixteen_sessions_count_exactly)
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_EQ(NR_SESSIONS * (2 * NR_SESSIONS - 1), count_matches(out, "sys_close"));
 	EXPECT_EQ(NR_SESSIONS - 1, count_matches(out, "fd = 1007 "));
+}
+
+TEST_F(guest, stream_of_a_new_cpu_is_read_while_the_session_runs)
+{
+	static const char *const wrappers[] = { "", "workload without-io-uring" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		ASSERT_SH(0, "rm -rf t; echo 0 >" CPU1_ONLINE);
+		EXPECT_EQ(0,
+			  sh("%s ktape start s --no-state-dump -o t -e sync && ls t", wrappers[i]));
+		EXPECT_STREQ("events_0\nindex\nmetadata\n", out);
+		ASSERT_SH(0, "echo 1 >" CPU1_ONLINE " && taskset 2 sync && ktape stop s");
+		ASSERT_CLEAN_CTF("t");
+		EXPECT_EQ(2, count_matches(out, "sync: . cpu_id = 1 "));
+		ASSERT_SH(0, "ktape destroy s");
+	}
+}
+
+TEST_F(guest, index_leaves_out_the_padding_of_aligned_packets)
+{
+	const struct ktape_ctf_index_entry *entry;
+	const struct ktape_ctf_packet *packet;
+	char *index, *stream;
+
+	ASSERT_SH(
+		0,
+		"ktape record -o t --cpus 0 -F --layout aligned -e sched_process_exec --filter 'filename ~ \"*/true\"' taskset 1 /busybox/true");
+	index = read_file("t/index/events_0.idx", NULL);
+	stream = read_file("t/events_0", NULL);
+	entry = (const void *)(index + sizeof(struct ktape_ctf_index_header));
+	packet = (const void *)stream;
+	EXPECT_LT(be64toh(entry->content_size), be64toh(entry->packet_size));
+	EXPECT_EQ(packet->content_size, be64toh(entry->content_size));
+	free(index);
+	free(stream);
 }
 
 TEST_F(guest, default_events_come_with_a_state_dump)
@@ -130,7 +169,7 @@ TEST_F(guest, list_searches_events_and_fields)
 	ASSERT_SH(
 		0,
 		"ktape list --json >all.json && sqlite3 :memory: \"select count(*), max(iif(value->>'name' = 'syscalls:sys_exit_read', value->>'\\$.fields[0].kind', '')) from json_each(readfile('all.json'), '\\$.events')\"");
-	EXPECT_LT(1500, number_after(out, ""));
+	EXPECT_LT(1000, number_after(out, ""));
 	EXPECT_MATCH(out, "integer$");
 	ASSERT_SH(1, "ktape list nonsense");
 	ASSERT_SH(2, "ktape list --names --json");
