@@ -23,7 +23,7 @@ TEST_F(guest, channels_have_their_own_events_sizes_and_modes)
 
 	ASSERT_SH(
 		0,
-		"ktape start s --no-state-dump --pid %d --context tid --buffer-size 128K -e sys_enter_sync --channel old -e sys_enter_getppid --context none --channel new -e sys_exit_getppid --mode overwrite --layout aligned --context comm --channel all -e sys_enter_getppid --buffer-size 1M",
+		"ktape start s --no-state-dump --pid %d --context tid --buffer-size 128K -e sys_enter_sync --channel old -e sys_enter_getppid --context none --channel new -e sys_exit_getppid --mode overwrite --layout aligned --context comm --channel all -e sys_enter_getppid --buffer-size 4M",
 		getpid());
 	pin_to_cpu(0);
 	call_getppid(40000);

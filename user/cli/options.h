@@ -28,17 +28,17 @@
 	"      --duration TIME  stop after this long, such as 10s or 500ms\n" \
 	"      --max-size N     stop before the streams pass this size, such as 1G\n"
 
-#define CHANNEL_OPTIONS_HELP                                                                                     \
-	"\nFor the latest --channel, or before any for the channel '" DEFAULT_CHANNEL                            \
-	"' and as defaults:\n"                                                                                   \
-	"      --channel NAME   begin a channel, with its own events and buffers\n" SELECTION_OPTIONS_HELP       \
-	"                       (default: scheduling, interrupts, system calls and user:*)\n" FILTER_OPTION_HELP \
-	"      --context LIST   add to each event: tid, pid, vtid, vpid, comm, mode, node, size,\n"              \
-	"                       sequence, kernel-stack, user-stack, perf:cycles, perf:cpu-clock...\n"            \
-	"      --mode MODE      when a buffer is full: discard (default) or overwrite\n"                         \
-	"      --layout LAYOUT  packed (default) or aligned\n"                                                   \
-	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                                     \
-	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"                     \
+#define CHANNEL_OPTIONS_HELP                                                                                       \
+	"\nFor the latest --channel, or before any for the channel '" DEFAULT_CHANNEL                              \
+	"' and as defaults:\n"                                                                                     \
+	"      --channel NAME   begin a channel, with its own events and buffers\n" SELECTION_OPTIONS_HELP         \
+	"                       (with neither: scheduling, interrupts, system calls, user:*)\n" FILTER_OPTION_HELP \
+	"      --context LIST   add to each event: tid, pid, vtid, vpid, comm, mode, node, size,\n"                \
+	"                       sequence, kernel-stack, user-stack, perf:cycles, perf:cpu-clock...\n"              \
+	"      --mode MODE      when a buffer is full: discard (default) or overwrite\n"                           \
+	"      --layout LAYOUT  packed (default) or aligned\n"                                                     \
+	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                                       \
+	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"                       \
 	"      --max-event-size N  count larger events as lost (default 16K)\n"
 
 struct channel_options {
