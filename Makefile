@@ -38,6 +38,7 @@ module:
 tools: $(O)/ktape $(O)/ktaped $(O)/libktape.a $(O)/libktape.so
 
 $(LIB_OBJECTS): override CFLAGS += -fPIC
+$(LIB_OBJECTS): Makefile
 
 $(O)/libktape.a: $(LIB_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
