@@ -10,7 +10,7 @@
 
 #include "generated/features.h"
 
-#if __has_include(<linux/unaligned.h>)
+#ifdef KTAPE_HAVE_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

@@ -87,3 +87,7 @@ static __maybe_unused int try(struct uprobe_consumer *consumer, __u64 *cookie)
 	return consumer->handler(consumer, NULL, cookie);
 }
 #endif
+
+#ifdef TRY_LINUX_UNALIGNED
+#include <linux/unaligned.h>
+#endif

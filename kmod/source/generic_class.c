@@ -14,9 +14,10 @@ static bool is_number_size(int size)
 }
 
 /* Fills in @field's place, and the size and number of its elements. */
-static void set_shape(struct ktape_field *field, const struct trace_event_fields *from,
-		      struct ktape_ctype type)
+static void set_shape(struct ktape_field *field, const struct trace_event_fields *from)
 {
+	const struct ktape_ctype type = ktape_ctype_parse(from->type);
+
 	if (str_has_prefix(from->type, "__data_loc") || str_has_prefix(from->type, "__rel_loc")) {
 		field->place = from->type[2] == 'd' ? KTAPE_PLACE_DATA_LOC : KTAPE_PLACE_REL_LOC;
 		field->size = type.size ?: sizeof(u8);
@@ -38,10 +39,7 @@ static void describe(struct ktape_field *field, const struct trace_event_fields 
 		     enum ktape_shown shown)
 {
 	const struct ktape_ctype type = ktape_ctype_parse(from->type);
-	bool is_bytes;
-
-	set_shape(field, from, type);
-	is_bytes = field->place != KTAPE_PLACE_VALUE && field->size == sizeof(u8);
+	const bool is_bytes = field->place != KTAPE_PLACE_VALUE && field->size == sizeof(u8);
 
 	if (field->place == KTAPE_PLACE_VALUE && type.is_pointer && type.is_char &&
 	    shown == KTAPE_SHOWN_TEXT) {
@@ -60,6 +58,26 @@ static void describe(struct ktape_field *field, const struct trace_event_fields 
 		field->flags |= KTAPE_FIELD_IS_TASK_ID;
 }
 
+/* A dynamic array can have the name of another field, which no CTF reader accepts. */
+static int make_names_unique(struct ktape_generic_class *generic)
+{
+	struct ktape_field *field;
+
+	for (field = generic->fields; field < generic->fields + generic->class.fields.count;
+	     field++) {
+		const char *name = field->name;
+
+		while (ktape_fields_find(&generic->class.fields, name) != field) {
+			field->name = kasprintf(GFP_KERNEL, "%s_2", name);
+			kfree_const(name);
+			name = field->name;
+			if (!name)
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
 /* Lays the fields out as the compiler did, which is also how tracefs works out its offsets. */
 static int describe_fields(struct ktape_generic_class *generic, const struct trace_event_call *call)
 {
@@ -72,7 +90,11 @@ static int describe_fields(struct ktape_generic_class *generic, const struct tra
 		if (!ktape_is_identifier(from[i].name, SIZE_MAX))
 			return -EINVAL;
 		offset = ALIGN(offset, from[i].align);
-		generic->fields[i] = (struct ktape_field){ .name = from[i].name, .offset = offset };
+		generic->fields[i].name = kstrdup_const(from[i].name, GFP_KERNEL);
+		if (!generic->fields[i].name)
+			return -ENOMEM;
+		generic->fields[i].offset = offset;
+		set_shape(&generic->fields[i], &from[i]);
 		offset += from[i].size;
 	}
 	if (offset > PERF_MAX_TRACE_SIZE)
@@ -85,7 +107,7 @@ static int describe_fields(struct ktape_generic_class *generic, const struct tra
 	for (i = 0; i < count; i++)
 		describe(&generic->fields[i], &from[i], shown[i]);
 	kfree(shown);
-	return 0;
+	return make_names_unique(generic);
 }
 
 /* The result points into @call's module, if it has one. */
@@ -122,6 +144,10 @@ struct ktape_generic_class *ktape_generic_class_create(struct trace_event_call *
 
 void ktape_generic_class_free(struct ktape_generic_class *generic)
 {
+	u32 i;
+
+	for (i = 0; i < generic->class.fields.count; i++)
+		kfree_const(generic->fields[i].name);
 	if (generic->class.title != generic->class.name)
 		kfree(generic->class.title);
 	kfree(generic);

@@ -46,18 +46,19 @@ static size_t name_length(const char *at)
 
 /* The first word on a field counts, unless another shows it as text. */
 static void note(const struct ktape_fields *fields, enum ktape_shown *shown, const char *name,
-		 enum ktape_shown how)
+		 bool is_dynamic, enum ktape_shown how)
 {
 	const size_t length = name_length(name);
 	u32 i;
 
-	/* One character of an array is no text. */
-	if (name[length] == '[' && how == KTAPE_SHOWN_TEXT)
+	/* What is done with a part says nothing of whether the whole is text. */
+	if ((name[length] == '[' || name[length] == '.') && how == KTAPE_SHOWN_TEXT)
 		return;
 	for (i = 0; i < fields->count; i++) {
-		const char *candidate = fields->list[i].name;
+		const struct ktape_field *field = &fields->list[i];
 
-		if (!strncmp(candidate, name, length) && !candidate[length] &&
+		if (!strncmp(field->name, name, length) && !field->name[length] &&
+		    (field->place > KTAPE_PLACE_ARRAY) == is_dynamic &&
 		    (!shown[i] || how == KTAPE_SHOWN_TEXT))
 			shown[i] = how;
 	}
@@ -75,12 +76,12 @@ static void read_expression(const char *at, const char *end, char conversion,
 		const size_t length = name_length(at);
 
 		if (str_has_prefix(at, "REC->")) {
-			note(fields, shown, at + strlen("REC->"), how);
+			note(fields, shown, at + strlen("REC->"), false, how);
 		} else if (str_has_prefix(at, "__get_") && at[length] == '(') {
 			const bool is_mask = strnstr(at, "mask", length);
 
 			if (!strnstr(at, "_len", length))
-				note(fields, shown, skip_spaces(at + length + 1),
+				note(fields, shown, skip_spaces(at + length + 1), true,
 				     is_mask ? KTAPE_SHOWN_HEX : how);
 		} else if (str_has_prefix(at, "__print_symbolic")) {
 			how = KTAPE_SHOWN_NUMBER;
@@ -88,13 +89,13 @@ static void read_expression(const char *at, const char *end, char conversion,
 			how = KTAPE_SHOWN_HEX;
 		} else if (length && at[length] == '(' && how == KTAPE_SHOWN_TEXT) {
 			/* Some function makes the text, out of who knows what. */
-			how = KTAPE_SHOWN_NUMBER;
+			how = KTAPE_SHOWN_NOT;
 		}
 		at += length ?: 1;
 	}
 }
 
-/* Sets @shown for each field that @format prints. It starts zeroed. */
+/* Sets @shown, which starts zeroed, for each field that @format prints. Names and places are set. */
 void ktape_print_format_read(const char *format, const struct ktape_fields *fields,
 			     enum ktape_shown *shown)
 {

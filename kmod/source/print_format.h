@@ -6,7 +6,7 @@
 
 /* How ftrace prints a field. */
 enum ktape_shown {
-	KTAPE_SHOWN_NOT, /* or only through some function */
+	KTAPE_SHOWN_NOT, /* or as text that some function makes of it */
 	KTAPE_SHOWN_NUMBER,
 	KTAPE_SHOWN_HEX,
 	KTAPE_SHOWN_TEXT,

@@ -147,7 +147,7 @@ TEST_F(guest, events_and_instructions_together)
 {
 	ASSERT_SH(
 		0, XTRACE
-		"--trigger hint -e sched_process_exec -- sh -c 'sleep 0; hinted subject-static regions; sleep 0'");
+		"--no-state-dump --trigger hint -e sched_process_exec -- sh -c 'sleep 0; hinted subject-static regions; sleep 0'");
 	EXPECT_MATCH(err, "recorded 1 event and [0-9]+ instructions");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_MATCH(out, "subject-static");

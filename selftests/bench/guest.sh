@@ -177,15 +177,15 @@ for tracer; do
 	echo "ktape: measuring $tracer" >&2
 	set_up "$tracer"
 	for workload in $(workloads "$tracer"); do
-		case $workload in
+		case "$workload" in
 		getppid | sched_switch | rejected) long=$LONG ;;
 		*) long=$MEDIUM ;;
 		esac
 		# The first run also pays for reading the tracer's files from the host.
-		measure "$tracer" $workload $SHORT >/dev/null
+		measure "$tracer" "$workload" $SHORT >/dev/null
 		for events in $SHORT $long; do
-			measure "$tracer" $workload "$events"
-			[ "$tracer" != empty ] || count_empty $workload "$events"
+			measure "$tracer" "$workload" "$events"
+			[ "$tracer" != empty ] || count_empty "$workload" "$events"
 			cp -r $OUT "traces/$tracer-$workload-$events"
 		done
 	done

@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 
 #include <ktape/ctf.h>
+#include <ktape/ktape.h>
 
 #include "guest/harness.h"
-#include "lib/control.h"
 
 #define PACKET_SIZE 65536
 #define NR_PACKETS 4

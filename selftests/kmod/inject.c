@@ -8,6 +8,7 @@
 #include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
+#include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
 #ifdef CONFIG_X86
 #include <asm/apic.h>
@@ -31,7 +32,8 @@ static void fire(enum inject_context context)
 	nested[context] += READ_ONCE(depth) > 0;
 	WRITE_ONCE(depth, depth + 1);
 	for (probe = rcu_dereference_raw(sys_enter->funcs); probe && probe->func; probe++)
-		((void (*)(void *, struct pt_regs *, long))probe->func)(probe->data, NULL, number);
+		((void (*)(void *, struct pt_regs *, long))probe->func)(
+			probe->data, task_pt_regs(current), number);
 	WRITE_ONCE(depth, depth - 1);
 	preempt_enable();
 }

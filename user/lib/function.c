@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Functions as people name them: NAME in the kernel, or [LABEL=]PATH:SYMBOL. */
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,11 +125,47 @@ static int refuse_missing(const char *name, struct ktape_message *message)
 	return err;
 }
 
+/* The module would probe the first of them, and cannot see that there are more. */
+static bool kernel_has_several(const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	const size_t length = strlen(name);
+	unsigned int count = 0;
+	char line[1024];
+
+	if (!symbols)
+		return false;
+	while (count < 2 && fgets(line, sizeof(line), symbols)) {
+		const char *type = strchr(line, ' ');
+
+		count += type && tolower(type[1]) == 't' && !strncmp(type + 3, name, length) &&
+			 isspace(type[3 + length]);
+	}
+	fclose(symbols);
+	return count > 1;
+}
+
+/* The kernel looks at the instruction only once something has it mapped. */
+static int add_mapped(int session, struct ktape_function_attr *attr)
+{
+	const size_t size = attr->offset + 1;
+	void *code = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, attr->file, 0);
+	const int err = ktape_call(session, KTAPE_IOC_FUNCTION_ADD, attr);
+
+	if (code != MAP_FAILED)
+		munmap(code, size);
+	return err;
+}
+
 static int add(int session, struct ktape_function_attr *attr, const char *text,
 	       struct ktape_message *message)
 {
-	const int err = ktape_call(session, KTAPE_IOC_FUNCTION_ADD, attr);
+	int err = -EADDRNOTAVAIL;
 
+	if (attr->flags & KTAPE_FUNCTION_USER)
+		err = add_mapped(session, attr);
+	else if (!kernel_has_several(attr->name))
+		err = ktape_call(session, KTAPE_IOC_FUNCTION_ADD, attr);
 	if (err >= 0)
 		return 0;
 	if (err == -ENOENT && !(attr->flags & KTAPE_FUNCTION_USER))
