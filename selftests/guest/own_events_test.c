@@ -4,9 +4,11 @@
 
 #include "guest/harness.h"
 
-#define EXAMPLE "/ktape/module-$(cat /job/series)/kmod/example/ktape_example.ko"
+#define MODULES "/ktape/module-$(cat /job/series)"
+#define EXAMPLE MODULES "/kmod/example/ktape_example.ko"
 #define SEND "/sys/module/ktape_example/parameters/send"
 #define NOBODY "own_subject as-nobody "
+#define RECORD "ktape record --no-state-dump"
 
 /* Leaves in @out a line for each event, without its time and CPU. */
 #define ASSERT_EVENTS(path)                                                              \
@@ -60,7 +62,7 @@ static const char *const layouts[] = { "packed", "aligned" };
 TEST_F(own, a_program_records_every_kind_of_field)
 {
 	for (int i = 0; i < 2; i++) {
-		ASSERT_SH(0, "ktape record -o %s --layout %s -e 'user:test:*' -- own_subject kinds",
+		ASSERT_SH(0, RECORD " -o %s --layout %s -e 'user:test:*' -- own_subject kinds",
 			  layouts[i], layouts[i]);
 		ASSERT_EVENTS(layouts[i]);
 		EXPECT_STREQ(EVERY_KIND, out);
@@ -72,7 +74,8 @@ TEST_F(own, a_module_comes_and_goes_during_a_session)
 	for (int i = 0; i < 2; i++) {
 		ASSERT_SH(
 			0,
-			"ktape record -o %s --layout %s -e '+example:*' -- sh -ec 'for n in 0 2; do insmod " EXAMPLE
+			RECORD
+			" -o %s --layout %s -e '+example:*' -- sh -ec 'for n in 0 2; do insmod " EXAMPLE
 			"; echo $n >" SEND "; rmmod ktape_example; done'",
 			layouts[i], layouts[i]);
 		ASSERT_EVENTS(layouts[i]);
@@ -83,6 +86,18 @@ TEST_F(own, a_module_comes_and_goes_during_a_session)
 			     out);
 	}
 	ASSERT_SH(1, "ktape list example:");
+}
+
+TEST_F(own, a_module_emits_from_any_file_and_context)
+{
+	ASSERT_SH(0, RECORD " -o t -e '+contexts:*' -- insmod " MODULES "/selftests/kmod/own.ko");
+	ASSERT_SH(0, "rmmod own");
+	ASSERT_EVENTS("t");
+	EXPECT_MATCH(out, "^contexts:hello: . from = \"task\" .$");
+	EXPECT_MATCH(out, "\"irq\"");
+#ifdef __x86_64__
+	EXPECT_MATCH(out, "\"nmi\"");
+#endif
 }
 
 TEST_F(own, a_module_cannot_take_another_modules_event)
@@ -107,9 +122,8 @@ TEST_F(own, a_module_cannot_take_another_modules_event)
 
 TEST_F(own, a_shared_object_shares_classes_and_lets_go_at_dlclose)
 {
-	ASSERT_SH(
-		0,
-		"ktape record -o t -e 'user:test:*' -- own_subject plugin /ktape/selftests/libown.so");
+	ASSERT_SH(0,
+		  RECORD " -o t -e 'user:test:*' -- own_subject plugin /ktape/selftests/libown.so");
 	EXPECT_STREQ("holds 4\nholds 2\nholds 4\nholds 2\n", out);
 	ASSERT_EVENTS("t");
 	EXPECT_STREQ(EVERY_KIND EVERY_KIND, out);
@@ -120,8 +134,8 @@ TEST_F(own, filters_see_declared_fields)
 {
 	ASSERT_SH(0, "insmod " EXAMPLE);
 	ASSERT_SH(
-		0,
-		"ktape record -o t -e example:frame,user:test:step --filter '(route.peer.port == 8002 && drift < 0) || (at.n == 1 && from ~ \"st*\")' -- sh -c 'for n in 1 2 3; do echo $n >" SEND
+		0, RECORD
+		" -o t -e example:frame,user:test:step --filter '(route.peer.port == 8002 && drift < 0) || (at.n == 1 && from ~ \"st*\")' -- sh -c 'for n in 1 2 3; do echo $n >" SEND
 		"; done; own_subject steps'");
 	ASSERT_EVENTS("t");
 	EXPECT_EQ(2, count_matches(out, "."));
@@ -132,8 +146,8 @@ TEST_F(own, filters_see_declared_fields)
 TEST_F(own, marks_keep_awkward_text)
 {
 	ASSERT_SH(
-		0,
-		"ktape record -o t -e user:mark -- sh -ec 'ktape mark two words; ktape mark -- \"-%%s \\\"q\\\" \\\\\"; ktape mark \"\"; exec >" KTAPE_USER_DEVICE
+		0, RECORD
+		" -o t -e user:mark -- sh -ec 'ktape mark two words; ktape mark -- \"-%%s \\\"q\\\" \\\\\"; ktape mark \"\"; exec >" KTAPE_USER_DEVICE
 		"; echo hi; printf \"a\\nb\\n\\n\" | cat; echo; printf \"cut\\0off\" | cat'");
 	ASSERT_EVENTS("t");
 	EXPECT_STREQ("mark: { text = \"two words\" }\n"
@@ -149,10 +163,11 @@ TEST_F(own, marks_keep_awkward_text)
 
 TEST_F(own, the_mode_of_the_device_admits_programs_to_nothing_else)
 {
+	ASSERT_SH(0, "rmmod ktape && insmod /ktape.ko");
 	ASSERT_SH(1, NOBODY "ktape mark no");
 	EXPECT_MATCH(err, "chmod 666 /dev/ktape-user");
-	ASSERT_SH(0, "ktape record -o t -e 'user:*' -- sh -ec '" NOBODY
-		     "shop no; chmod 666 /dev/ktape*; " NOBODY "shop tea'");
+	ASSERT_SH(0, RECORD " -o t -e 'user:*' -- sh -ec '" NOBODY
+			    "shop no; chmod 666 /dev/ktape*; " NOBODY "shop tea'");
 	ASSERT_EVENTS("t");
 	EXPECT_STREQ(
 		"mark: { text = \"1 customers\" }\n"
@@ -165,22 +180,21 @@ TEST_F(own, the_mode_of_the_device_admits_programs_to_nothing_else)
 TEST_F(own, an_oversized_event_is_counted_as_lost)
 {
 	ASSERT_SH(
-		0,
-		"ktape record -o small --max-event-size 1K -e 'user:*' -- sh -ec 'own_subject blobs 500 400 2000 0 0 2000 2000000 0 0 2000000 -1 0 1 1; dd if=/dev/zero of=" KTAPE_USER_DEVICE
+		0, RECORD
+		" -o small --max-event-size 1K -e 'user:*' -- sh -ec 'own_subject blobs 500 400 2000 0 0 2000 2000000 0 0 2000000 -1 0 1 1; dd if=/dev/zero of=" KTAPE_USER_DEVICE
 		" bs=2M count=1 2>/dev/null'");
 	EXPECT_MATCH(err, "(^| )6 lost");
 	ASSERT_SH(0, "babeltrace2 small | grep -o 'length = [0-9]*'");
 	EXPECT_STREQ("length = 500\nlength = 1\n", out);
 
-	ASSERT_SH(
-		0,
-		"ktape record -o large --max-event-size 128K -e 'user:*' -- own_subject blobs 3 100000");
+	ASSERT_SH(0, RECORD
+		  " -o large --max-event-size 128K -e 'user:*' -- own_subject blobs 3 100000");
 	EXPECT_EQ(100000, sh_number("babeltrace2 large | cut -d'\"' -f2 | tr -d '\\n' | wc -c"));
 }
 
 TEST_F(own, threads_and_children_emit_after_all_descriptors_are_closed)
 {
-	ASSERT_SH(0, "ktape record -o t -e 'user:*' -- own_subject daemonize file");
+	ASSERT_SH(0, RECORD " -o t -e 'user:*' -- own_subject daemonize file");
 	ASSERT_EVENTS("t");
 	EXPECT_EQ(400, count_matches(out, "\"thread\""));
 	EXPECT_EQ(100, count_matches(out, "\"child\""));
@@ -192,7 +206,7 @@ TEST_F(own, threads_and_children_emit_after_all_descriptors_are_closed)
 
 TEST_F(own, a_disabled_event_evaluates_nothing_even_without_the_module)
 {
-	EXPECT_EQ(3, sh_number("ktape record -o t -e user:test:step -- own_subject steps"));
+	EXPECT_EQ(3, sh_number(RECORD " -o t -e user:test:step -- own_subject steps"));
 	EXPECT_EQ(0, sh_number("own_subject steps"));
 	ASSERT_SH(0, "rmmod ktape");
 	EXPECT_EQ(0, sh_number("own_subject steps"));
