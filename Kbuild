@@ -11,6 +11,8 @@ ktape-y += $(addprefix kmod/source/,builtin.o catalog.o context.o ctype.o filter
 ktape-$(CONFIG_PERF_EVENTS) += kmod/source/counter.o
 ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o plan.o text.o tsdl.o)
 ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
+ktape-y += kmod/control/user_device.o
+ktape-y += $(addprefix kmod/source/,declared.o module_events.o user_record.o user_slots.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod -I$(obj)/kmod
 
@@ -47,5 +49,6 @@ targets += $(generated)
 $(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))
 
 ifdef KTAPE_SELFTESTS
-obj-m += selftests/kmod/inject.o
+obj-m += selftests/kmod/inject.o kmod/example/ktape_example.o selftests/kmod/own.o
+selftests/kmod/own-y := selftests/kmod/own/main.o selftests/kmod/own/emit.o
 endif

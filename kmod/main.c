@@ -5,6 +5,7 @@
 
 #include "control/files.h"
 #include "control/sysfs.h"
+#include "control/user_device.h"
 #include "source/builtin.h"
 #include "source/generic.h"
 #include "source/syscall.h"
@@ -34,8 +35,13 @@ static int __init ktape_init(void)
 	err = ktape_device_init();
 	if (err)
 		goto err_exit_sysfs;
+	err = ktape_user_device_init();
+	if (err)
+		goto err_exit_device;
 	return 0;
 
+err_exit_device:
+	ktape_device_exit();
 err_exit_sysfs:
 	ktape_sysfs_exit();
 err_exit_channels:
@@ -51,6 +57,7 @@ static void __exit ktape_exit(void)
 	ktape_device_exit();
 	ktape_sysfs_exit();
 	ktape_hints_exit();
+	ktape_user_device_exit();
 	ktape_channels_exit();
 	ktape_generic_exit();
 	ktape_syscalls_exit();

@@ -37,6 +37,8 @@ $(T)/example_session: user/example/session.c $(O)/libktape.so $(TEST_HEADERS)
 	mkdir -p $(@D) && $(CC) -Iinclude $(CFLAGS) $(LDFLAGS) -o $@ $< -L$(O) -lktape -Wl,-rpath,'$$ORIGIN/..'
 
 # Each fragment adds the programs that its tests trace.
+include selftests/guest/own_events.mk
+
 ifneq ($(findstring aarch64,$(CC)),)
 guest-tests: $(call tests_in,arm64)
 

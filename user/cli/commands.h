@@ -11,5 +11,6 @@ int cmd_enable(int argc, char **argv);
 int cmd_disable(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_list(int argc, char **argv);
+int cmd_mark(int argc, char **argv);
 
 #endif /* KTAPE_COMMANDS_H */

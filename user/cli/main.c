@@ -40,6 +40,7 @@ static const struct command {
 	{ "status", cmd_status, "[--json] [NAME]", "Show sessions and their counts", "" },
 	{ "list", cmd_list, "[--names|--json] [PATTERN]",
 	  "List the events that -e accepts, with their fields", LIST_OPTIONS_HELP },
+	{ "mark", cmd_mark, "TEXT...", "Put text into the sessions that record user:mark", "" },
 };
 
 #define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))
