@@ -38,6 +38,7 @@ static int __init ktape_init(void)
 	err = ktape_user_device_init();
 	if (err)
 		goto err_exit_device;
+	ktape_sessions_allow();
 	return 0;
 
 err_exit_device:

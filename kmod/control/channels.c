@@ -110,6 +110,7 @@ int ktape_session_add_channel(struct ktape_session *session, const struct ktape_
 	mutex_lock(&session->lock);
 	first = session->nr_channels;
 	err = add_channel_locked(session, attr);
+	ktape_session_follow_clock(session);
 	for (id = first; id < session->nr_channels && !err; id++)
 		err = ktape_sysfs_add_channel(session, session->channels[id]);
 	mutex_unlock(&session->lock);

@@ -27,25 +27,30 @@ static void cpu_came(struct work_struct *work)
 }
 
 /* The gates say whether the probes may read the counter, and change while both ways agree. */
+void ktape_session_follow_clock(struct ktape_session *session)
+{
+	mutex_lock(&session->clock_lock);
+	ktape_session_set_gates(session, cpu_possible_mask, KTAPE_GATE_CLOCK,
+				!ktape_clock_is_counter(&session->domain.clock));
+	mutex_unlock(&session->clock_lock);
+}
+
 static int power_changed(struct notifier_block *block, unsigned long action, void *unused)
 {
 	struct ktape_session *session = container_of(block, struct ktape_session, power);
-	struct ktape_clock *clock = &session->domain.clock;
 
-	mutex_lock(&session->lock);
 	if (action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE)
-		ktape_clock_suspend(clock);
+		ktape_clock_suspend(&session->domain.clock);
 	else if (action == PM_POST_SUSPEND || action == PM_POST_HIBERNATION)
-		ktape_clock_resume(clock);
-	ktape_session_set_gates(session, cpu_possible_mask, KTAPE_GATE_CLOCK,
-				!ktape_clock_is_counter(clock));
-	mutex_unlock(&session->lock);
+		ktape_clock_resume(&session->domain.clock);
+	ktape_session_follow_clock(session);
 	return NOTIFY_OK;
 }
 
 /* The session has no channels yet. */
 void ktape_session_watch_machine(struct ktape_session *session)
 {
+	mutex_init(&session->clock_lock);
 	INIT_WORK(&session->cpu_came, cpu_came);
 	session->domain.cpu_came = &session->cpu_came;
 	session->power.notifier_call = power_changed;

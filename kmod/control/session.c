@@ -17,6 +17,13 @@
 
 static DEFINE_MUTEX(sessions_lock); /* taken before any session's lock */
 static LIST_HEAD(sessions);
+static bool are_allowed;
+
+/* A session cannot keep a module whose init then fails. */
+void __init ktape_sessions_allow(void)
+{
+	WRITE_ONCE(are_allowed, true);
+}
 
 /* Names become file names, in sysfs and in traces. */
 bool ktape_name_is_valid(const char *name)
@@ -54,18 +61,19 @@ struct ktape_session *ktape_session_find(const char *name)
 	return session ?: ERR_PTR(-ENOENT);
 }
 
-void ktape_session_set_gates(const struct ktape_session *session, const struct cpumask *cpus,
+void ktape_session_set_gates(struct ktape_session *session, const struct cpumask *cpus,
 			     enum ktape_gate gate, bool set)
 {
+	struct ktape_channel *channel;
 	u32 id;
 
-	for (id = 0; id < session->nr_channels; id++)
-		ktape_channel_set_gate(session->channels[id], cpus, gate, set);
+	for (id = 0; (channel = ktape_session_channel(session, id)); id++)
+		ktape_channel_set_gate(channel, cpus, gate, set);
 }
 
 static void hint_gate(const struct ktape_domain *domain, const struct cpumask *cpus, bool open)
 {
-	const struct ktape_session *session = container_of(domain, struct ktape_session, domain);
+	struct ktape_session *session = container_of(domain, struct ktape_session, domain);
 
 	if (session->flags & KTAPE_SESSION_HINT_GATE)
 		ktape_session_set_gates(session, cpus, KTAPE_GATE_HINT, !open);
@@ -145,7 +153,7 @@ static int session_publish(struct ktape_session *session)
 	int err;
 
 	/* A write to sysfs does not pin the module, which may be on its way out. */
-	if (!try_module_get(THIS_MODULE))
+	if (!READ_ONCE(are_allowed) || !try_module_get(THIS_MODULE))
 		return -ENODEV;
 	mutex_lock(&sessions_lock);
 	err = find_locked(session->name) ? -EEXIST : ktape_sysfs_add_session(session);

@@ -26,6 +26,7 @@ struct ktape_session {
 	wait_queue_head_t changed; /* it was destroyed, or has new streams */
 	struct work_struct cpu_came;
 	struct notifier_block power;
+	struct mutex clock_lock; /* the gates that follow the clock; never held for long */
 
 	struct mutex lock; /* the fields below; taken before any stream's lock */
 	enum ktape_state state;
@@ -46,9 +47,10 @@ struct ktape_session *ktape_session_find(const char *name);
 void ktape_session_put(struct ktape_session *session);
 void ktape_session_destroy(struct ktape_session *session);
 
+void ktape_sessions_allow(void);
 bool ktape_name_is_valid(const char *name);
 int ktape_session_need_hints(struct ktape_session *session);
-void ktape_session_set_gates(const struct ktape_session *session, const struct cpumask *cpus,
+void ktape_session_set_gates(struct ktape_session *session, const struct cpumask *cpus,
 			     enum ktape_gate gate, bool set);
 int ktape_session_run(struct ktape_session *session, bool run);
 void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info);
@@ -67,6 +69,7 @@ bool ktape_session_has_new_streams(struct ktape_session *session);
 
 /* machine.c */
 void ktape_session_watch_machine(struct ktape_session *session);
+void ktape_session_follow_clock(struct ktape_session *session);
 void ktape_session_unwatch_machine(struct ktape_session *session);
 
 static inline struct ktape_session *ktape_session_get(struct ktape_session *session)

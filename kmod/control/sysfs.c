@@ -247,7 +247,6 @@ static void node_release(struct kobject *kobj)
 						       .sysfs_ops = &kobj_sysfs_ops, \
 						       .default_groups = _name##_groups }
 
-NODE_TYPE(session, &session_group, &count_group, NULL);
 NODE_TYPE(folder, NULL);
 NODE_TYPE(channel, &channel_group, &count_group, NULL);
 NODE_TYPE(stream, &count_group, NULL);
@@ -270,9 +269,12 @@ static struct node *add_node(const struct node *template, const struct kobj_type
 int ktape_sysfs_add_session(struct ktape_session *session)
 {
 	const struct node template = { .session = session };
-	struct node *node = add_node(&template, &session_type, sessions_dir, session->name);
+	struct node *node = add_node(&template, &folder_type, sessions_dir, session->name);
 
-	if (node && add_node(&template, &folder_type, &node->kobj, "channels"))
+	/* Its files come last, since writing to them adds nodes. */
+	if (node && add_node(&template, &folder_type, &node->kobj, "channels") &&
+	    !sysfs_create_group(&node->kobj, &count_group) &&
+	    !sysfs_create_group(&node->kobj, &session_group))
 		return 0;
 	ktape_sysfs_remove(session);
 	return -ENOMEM;

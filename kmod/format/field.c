@@ -5,9 +5,10 @@
 
 #include "format/field.h"
 
-/* Is it a C identifier that ends within @size bytes? */
+/* Is it a C identifier that ends within @size bytes, and no keyword with a '_' in front? */
 bool ktape_is_identifier(const char *name, size_t size)
 {
+	static const char *const keywords[] = { "Bool", "Complex", "Imaginary" };
 	size_t i;
 
 	for (i = 0; i < size && name[i]; i++) {
@@ -15,7 +16,36 @@ bool ktape_is_identifier(const char *name, size_t size)
 		    !(name[i] == '_' || (i ? isalnum(name[i]) : isalpha(name[i]))))
 			return false;
 	}
-	return i && i < size;
+	return i && i < size && match_string(keywords, ARRAY_SIZE(keywords), name) < 0;
+}
+
+static const char *stem(const struct ktape_field *field)
+{
+	return field->name + strspn(field->name, "_");
+}
+
+/* A trace gives the count of the sequence NAME in a field _NAME_length. */
+static bool names_length_of(const struct ktape_field *field, const struct ktape_field *sequence)
+{
+	const size_t length = strlen(stem(sequence));
+
+	return ktape_field_is_sequence(sequence) && field->name[0] == '_' &&
+	       !strncmp(stem(field), stem(sequence), length) &&
+	       !strcmp(stem(field) + length, length ? "_length" : "length");
+}
+
+/* Would a reader refuse these two in one struct? Some confuse names that differ in leading '_'s. */
+bool ktape_field_names_clash(const struct ktape_field *a, const struct ktape_field *b)
+{
+	return !strcmp(stem(a), stem(b)) || names_length_of(a, b) || names_length_of(b, a);
+}
+
+/* Does @field clash with one before it, in a table from @first that has no structs? */
+bool ktape_field_is_repeated(const struct ktape_field *field, const struct ktape_field *first)
+{
+	while (first < field && !ktape_field_names_clash(field, first))
+		first++;
+	return first < field;
 }
 
 /* The alignment of a struct of these fields, in the aligned layout. */

@@ -150,6 +150,8 @@ static __always_inline u64 ktape_field_integer(const struct ktape_field *field, 
 }
 
 bool ktape_is_identifier(const char *name, size_t size);
+bool ktape_field_names_clash(const struct ktape_field *a, const struct ktape_field *b);
+bool ktape_field_is_repeated(const struct ktape_field *field, const struct ktape_field *first);
 char ktape_field_letter(const struct ktape_field *field);
 u32 ktape_fields_alignment(const struct ktape_field *fields, u32 count);
 const struct ktape_field *ktape_fields_find(const struct ktape_fields *fields, const char *path);

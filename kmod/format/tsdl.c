@@ -135,15 +135,24 @@ static int add_enum_type(struct ktape_textbuf *text, const struct ktape_field *f
 	return ktape_text_add(text, " }");
 }
 
-/* Readers drop a name's first '_', which keeps it from being a keyword. */
+/*
+ * Readers drop a name's first '_', which keeps it from being a keyword. Some would
+ * then take _NAME_length for the count of the sequence NAME, and that is no keyword.
+ */
+static const char *name_prefix(const struct ktape_field *field)
+{
+	return field->name[0] != '_' && strstr(field->name, "_length") ? "" : "_";
+}
+
 static int add_field(struct ktape_textbuf *text, const struct ktape_field *field, bool is_aligned)
 {
 	const bool is_sequence = ktape_field_is_sequence(field);
 
 	if (field->flags & KTAPE_FIELD_IS_PADDED)
-		return ktape_text_add(text, "text8 _%s[%u]; ", field->name, field->count);
+		return ktape_text_add(text, "text8 %s%s[%u]; ", name_prefix(field), field->name,
+				      field->count);
 	if (field->type == KTAPE_TYPE_STRING)
-		return ktape_text_add(text, "string _%s; ", field->name);
+		return ktape_text_add(text, "string %s%s; ", name_prefix(field), field->name);
 
 	if (is_sequence &&
 	    ktape_text_add(text, "%su%u __%s_length; ", is_aligned ? "a" : "",
@@ -153,10 +162,12 @@ static int add_field(struct ktape_textbuf *text, const struct ktape_field *field
 	if ((field->nr_labels ? add_enum_type : add_number_type)(text, field, is_aligned))
 		return -ENOMEM;
 	if (is_sequence)
-		return ktape_text_add(text, " _%s[__%s_length]; ", field->name, field->name);
+		return ktape_text_add(text, " %s%s[__%s_length]; ", name_prefix(field), field->name,
+				      field->name);
 	if (field->place == KTAPE_PLACE_ARRAY)
-		return ktape_text_add(text, " _%s[%u]; ", field->name, field->count);
-	return ktape_text_add(text, " _%s; ", field->name);
+		return ktape_text_add(text, " %s%s[%u]; ", name_prefix(field), field->name,
+				      field->count);
+	return ktape_text_add(text, " %s%s; ", name_prefix(field), field->name);
 }
 
 /* Recurses at most KTAPE_MAX_STRUCT_DEPTH times. */
@@ -174,7 +185,7 @@ static int add_struct(struct ktape_textbuf *text, const struct ktape_field *fiel
 			continue;
 		}
 		if (add_struct(text, field + 1, field->count, is_aligned) ||
-		    ktape_text_add(text, " _%s; ", field->name))
+		    ktape_text_add(text, " %s%s; ", name_prefix(field), field->name))
 			return -ENOMEM;
 		field += field->count;
 	}

@@ -21,7 +21,9 @@ static void stream_seal(struct ktape_ring *ring, struct ktape_packet_desc *desc,
 /* A writer may hold the scheduler's locks, so an interrupt on its own CPU wakes the reader. */
 static void stream_wake(struct ktape_ring *ring)
 {
-	irq_work_queue(&container_of(ring, struct ktape_stream, ring)->wake);
+	/* A CPU on its way out runs no more of them. The reader wakes when the session stops. */
+	if (likely(cpu_online(raw_smp_processor_id())))
+		irq_work_queue(&container_of(ring, struct ktape_stream, ring)->wake);
 }
 
 static void stream_wake_reader(struct irq_work *work)

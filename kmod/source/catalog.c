@@ -58,6 +58,10 @@ bool ktape_class_matches(const struct ktape_class *class, const char *pattern,
 
 	if (!is_visible(class, sink))
 		return false;
+	/* Anyone may be allowed to name a program's events, so "sched_*" must not bring them. */
+	if (!colon && !strcmp(class->group, KTAPE_USER_GROUP))
+		return !strcmp(pattern, "*") || !strcmp(pattern, class->group) ||
+		       !strcmp(pattern, class->name);
 	if (!colon)
 		return !strcmp(pattern, class->group) ||
 		       (class->family && !strcmp(pattern, class->family)) ||

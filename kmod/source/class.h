@@ -62,6 +62,7 @@ struct ktape_class_ops {
  * @short_form: if not NULL, other fields that its source can write under the next id
  * @fixed_id: 0, or one more than the id that it has in every channel
  * @is_unlisted: it is a variant of another class of the same name
+ * @is_untrusted: an unprivileged program declared it
  * @owner: NULL, or the only channel that can see it
  * @hooks: one for each channel that has ever enabled it; an RCU list
  * @link: in the catalog
@@ -77,6 +78,7 @@ struct ktape_class {
 	const struct ktape_fields *short_form;
 	u16 fixed_id;
 	bool is_unlisted;
+	bool is_untrusted;
 	const struct ktape_sink *owner;
 	struct list_head hooks;
 	struct list_head link;

@@ -150,9 +150,9 @@ static struct ktape_span walk_user_stack(unsigned long *frames)
 	return (struct ktape_span){ frames, count };
 }
 
-/* Any context, with preemption off. */
-void ktape_contexts_read_task(const struct ktape_contexts *contexts,
-			      struct ktape_context_values *values, u32 event_size)
+/* Any context, with interrupts off. */
+void ktape_contexts_read(const struct ktape_contexts *contexts, struct ktape_context_values *values,
+			 u32 event_size)
 {
 	values->tid = current->pid;
 	values->pid = current->tgid;
@@ -161,19 +161,13 @@ void ktape_contexts_read_task(const struct ktape_contexts *contexts,
 	values->node = numa_node_id();
 	values->size = event_size;
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_VTID))
-		values->vtid = task_pid_vnr(current);
+		values->vtid = pid_alive(current) ? task_pid_vnr(current) : 0;
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_VPID))
-		values->vpid = task_tgid_vnr(current);
+		values->vpid = pid_alive(current) ? task_tgid_vnr(current) : 0;
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_KERNEL_STACK))
 		values->kernel_stack = walk_kernel_stack(values->kernel_frames);
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_USER_STACK))
 		values->user_stack = walk_user_stack(values->user_frames);
-}
-
-/* Any context, with interrupts off. */
-void ktape_contexts_read_counts(const struct ktape_contexts *contexts,
-				struct ktape_context_values *values)
-{
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_SEQUENCE))
 		values->sequence = atomic64_fetch_inc(contexts->sequence);
 	if (contexts->counters)

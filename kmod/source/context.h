@@ -30,9 +30,7 @@ struct ktape_contexts *ktape_contexts_create(u64 chosen, const struct cpumask *c
 void ktape_contexts_free(struct ktape_contexts *contexts);
 void ktape_contexts_follow_cpus(struct ktape_contexts *contexts);
 const struct ktape_fields *ktape_contexts_fields(const struct ktape_contexts *contexts);
-void ktape_contexts_read_task(const struct ktape_contexts *contexts,
-			      struct ktape_context_values *values, u32 event_size);
-void ktape_contexts_read_counts(const struct ktape_contexts *contexts,
-				struct ktape_context_values *values);
+void ktape_contexts_read(const struct ktape_contexts *contexts, struct ktape_context_values *values,
+			 u32 event_size);
 
 #endif /* KTAPE_CONTEXT_H */

@@ -15,6 +15,9 @@ struct ktape_counters {
 	struct cpu_counters __percpu *of_cpu;
 };
 
+/* A driver reads in a loop, which a nested read would make go round for ever. */
+static DEFINE_PER_CPU(bool, is_reading);
+
 #define KIND(id, type, config) \
 	[KTAPE_CONTEXT_##id - KTAPE_FIRST_COUNTER] = { PERF_TYPE_##type, PERF_COUNT_##config }
 
@@ -118,13 +121,15 @@ void ktape_counters_free(struct ktape_counters *counters)
 void ktape_counters_read(const struct ktape_counters *counters, u64 *counts)
 {
 	const struct cpu_counters *here = this_cpu_ptr(counters->of_cpu);
+	const bool is_nested = this_cpu_xchg(is_reading, true);
 	unsigned int kind;
 
 	for_each_set_bit(kind, &counters->chosen, KTAPE_NR_COUNTERS) {
 		struct perf_event *event = READ_ONCE(here->events[kind]);
 
-		if (event && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE)
+		if (event && !is_nested && READ_ONCE(event->state) == PERF_EVENT_STATE_ACTIVE)
 			event->pmu->read(event);
 		counts[kind] = event ? local64_read(&event->count) : 0;
 	}
+	this_cpu_write(is_reading, is_nested);
 }

@@ -158,23 +158,12 @@ static int parse_field(struct parser *parser, unsigned int depth, struct extent 
 	return entry->value ? -EINVAL : 0;
 }
 
-/* A trace gives the count of the sequence NAME in a field _NAME_length. */
-static bool names_length_of(const struct ktape_field *field, const struct ktape_field *sequence)
-{
-	const size_t length = strlen(sequence->name);
-
-	return ktape_field_is_sequence(sequence) && field->name[0] == '_' &&
-	       !strncmp(field->name + 1, sequence->name, length) &&
-	       !strcmp(field->name + 1 + length, "_length");
-}
-
 static bool has_unique_name(const struct ktape_field *field, struct ktape_field *first)
 {
 	struct ktape_field *other;
 
 	for (other = first; other < field; other = next_member(other)) {
-		if (!strcmp(field->name, other->name) || names_length_of(field, other) ||
-		    names_length_of(other, field))
+		if (ktape_field_names_clash(field, other))
 			return false;
 	}
 	return true;
@@ -312,6 +301,16 @@ struct ktape_declared *ktape_declared_create(const struct ktape_event_attr *attr
 		return ERR_PTR(err);
 	}
 	return declared;
+}
+
+/* Would its events pass, in a pattern or in a trace, for those that ktape itself names? */
+bool ktape_provider_is_reserved(const char *provider)
+{
+	static const char *const groups[] = { KTAPE_USER_GROUP, KTAPE_SYSCALL_GROUP, "function" };
+
+	return match_string(groups, ARRAY_SIZE(groups), provider) >= 0 ||
+	       str_has_prefix(provider, "sys_") || str_has_prefix(provider, "compat_sys_") ||
+	       str_has_prefix(provider, "exit_syscall");
 }
 
 void ktape_declared_free(struct ktape_declared *declared)

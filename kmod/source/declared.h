@@ -34,6 +34,7 @@ struct ktape_declared {
 /* Copies and checks a declaration whose table is at @entries. Returns an ERR_PTR() if it is bad. */
 struct ktape_declared *ktape_declared_create(const struct ktape_event_attr *attr,
 					     const struct ktape_field_attr *entries);
+bool ktape_provider_is_reserved(const char *provider);
 void ktape_declared_free(struct ktape_declared *declared);
 bool ktape_declared_equal(const struct ktape_declared *a, const struct ktape_declared *b);
 

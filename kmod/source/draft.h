@@ -26,6 +26,12 @@ struct ktape_draft {
 /* How many scratch areas, of whichever streams, the writers on this CPU are using. */
 DECLARE_PER_CPU(unsigned int, ktape_scratch_depth);
 
+/*
+ * For each interrupt_context_level(): interrupts are off, and ktape is running kernel
+ * code to make up an event. Any tracepoint that fires there is ktape's own doing.
+ */
+DECLARE_PER_CPU(bool[KTAPE_RING_LEVELS], ktape_is_inside);
+
 u8 *ktape_draft_encode(const struct ktape_hook *hook, u8 *to, u8 *end,
 		       struct ktape_source_record record);
 void *ktape_draft_reserve(const struct ktape_hook *hook, struct ktape_stream *stream, u8 *scratch,

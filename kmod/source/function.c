@@ -240,8 +240,7 @@ static int describe_values(struct edge *edge, const struct ktape_value_attr *val
 
 		if (!ktape_is_identifier(value->name, sizeof(value->name)) ||
 		    !is_power_of_2(value->bytes) || value->bytes > sizeof(long) ||
-		    value->flags & ~(KTAPE_VALUE_SIGNED | KTAPE_VALUE_HEX) ||
-		    ktape_fields_find(&edge->class.fields, value->name))
+		    value->flags & ~(KTAPE_VALUE_SIGNED | KTAPE_VALUE_HEX))
 			return -EINVAL;
 		edge->fields[edge->class.fields.count++] = (struct ktape_field){
 			.name = value->name,
@@ -251,6 +250,8 @@ static int describe_values(struct edge *edge, const struct ktape_value_attr *val
 				 value->flags & KTAPE_VALUE_SIGNED ? KTAPE_FIELD_IS_SIGNED :
 								     0,
 		};
+		if (ktape_field_is_repeated(&edge->fields[n], edge->fields))
+			return -EINVAL;
 	}
 	return 0;
 }

@@ -34,13 +34,8 @@
 typedef void (*perf_probe_t)(void *call, ulong, ulong, ulong, ulong, ulong, ulong, ulong, ulong,
 			     ulong, ulong, ulong, ulong);
 
-/* One for each of perf's buffers on a CPU: task, soft interrupt, interrupt and NMI. */
-struct level {
-	unsigned long *record;
-	bool is_busy;
-};
-
-static DEFINE_PER_CPU(struct level[PERF_NR_CONTEXTS], levels);
+/* perf has a buffer for each interrupt_context_level(). */
+static DEFINE_PER_CPU(unsigned long *[PERF_NR_CONTEXTS], records);
 
 static struct trace_event_call no_listeners;
 
@@ -103,22 +98,22 @@ static __always_inline bool build_record(const struct ktape_hook *hook, unsigned
 static __always_inline void write_event(const struct ktape_hook *hook, struct ktape_stream *stream,
 					const ulong *args)
 {
-	struct level *level = raw_cpu_ptr(&levels[interrupt_context_level()]);
+	const unsigned int level = interrupt_context_level();
+	bool *is_inside = raw_cpu_ptr(&ktape_is_inside[level]);
+	unsigned long **buffer = raw_cpu_ptr(&records[level]);
 	struct ktape_draft draft = {};
 	bool has_draft = false;
 	unsigned long flags;
 
-	if (unlikely(level->is_busy)) {
-		ktape_stream_lose(stream, 1);
+	if (unlikely(*is_inside))
 		return;
-	}
 	local_irq_save(flags);
-	WRITE_ONCE(level->is_busy, true);
+	WRITE_ONCE(*is_inside, true);
 	barrier();
-	if (unlikely(!level->record))
-		level->record = find_record();
-	if (likely(level->record && build_record(hook, level->record, args))) {
-		const struct ktape_source_record record = { level->record, PERF_MAX_TRACE_SIZE };
+	if (unlikely(!*buffer))
+		*buffer = find_record();
+	if (likely(*buffer && build_record(hook, *buffer, args))) {
+		const struct ktape_source_record record = { *buffer, PERF_MAX_TRACE_SIZE };
 
 		has_draft = ktape_hook_accepts(hook, record) &&
 			    ktape_draft_begin(&draft, hook, stream, record);
@@ -126,7 +121,7 @@ static __always_inline void write_event(const struct ktape_hook *hook, struct kt
 		ktape_stream_lose(stream, 1);
 	}
 	barrier();
-	WRITE_ONCE(level->is_busy, false);
+	WRITE_ONCE(*is_inside, false);
 	local_irq_restore(flags);
 
 	/* This may wake the reader, which has tracepoints of its own. */
@@ -135,8 +130,8 @@ static __always_inline void write_event(const struct ktape_hook *hook, struct kt
 }
 
 /* The arguments that may be on the stack are variadic so that none is read unless it can be. */
-static KTAPE_NO_CANARY void probe_any(void *data, ulong a0, ulong a1, ulong a2, ulong a3, ulong a4,
-				      ...)
+static KTAPE_NO_CANARY __no_sanitize_address void probe_any(void *data, ulong a0, ulong a1,
+							    ulong a2, ulong a3, ulong a4, ...)
 {
 	ulong args[NR_NAMED_ARGS + NR_MORE_ARGS] KTAPE_UNINITIALIZED;
 	const unsigned int count = nr_readable(KTAPE_STACK_ARGS());
@@ -186,7 +181,7 @@ static int hold_buffers(void)
 	if (IS_ERR(anchor))
 		return PTR_ERR(anchor);
 	for_each_possible_cpu(cpu)
-		memset(per_cpu(levels, cpu), 0, sizeof(levels));
+		memset(per_cpu(records, cpu), 0, sizeof(records));
 	return 0;
 }
 

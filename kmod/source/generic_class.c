@@ -67,7 +67,7 @@ static int make_names_unique(struct ktape_generic_class *generic)
 	     field++) {
 		const char *name = field->name;
 
-		while (ktape_fields_find(&generic->class.fields, name) != field) {
+		while (ktape_field_is_repeated(field, generic->fields)) {
 			field->name = kasprintf(GFP_KERNEL, "%s_2", name);
 			kfree_const(name);
 			name = field->name;

@@ -6,7 +6,7 @@
 #include "source/builtin.h"
 #include "source/hook.h"
 
-/* Events come and go for as long as a session lasts. Programs' events get only half of each. */
+/* Events come and go for as long as a session lasts. */
 #define MAX_METADATA_LENGTH SZ_32M
 
 struct allocation {
@@ -28,7 +28,10 @@ struct ktape_hook *ktape_hook_find(const struct ktape_class *class,
 
 static bool has_room_for(const struct ktape_selection *selection, const struct ktape_class *class)
 {
-	const unsigned int share = strcmp(class->group, KTAPE_USER_GROUP) ? 1 : 2;
+	/* Programs cannot take the kernel's room, nor unprivileged ones that of the others. */
+	const unsigned int share = class->is_untrusted			  ? 4 :
+				   strcmp(class->group, KTAPE_USER_GROUP) ? 1 :
+									    2;
 
 	return selection->next_id < KTAPE_CTF_MAX_ID / share &&
 	       READ_ONCE(selection->metadata->text.length) < MAX_METADATA_LENGTH / share;

@@ -10,8 +10,6 @@
 
 #define BATCH 64U
 
-static const char *const reserved_groups[] = { KTAPE_USER_GROUP, KTAPE_SYSCALL_GROUP, "function" };
-
 static int register_event(struct ktape_event_handle *event)
 {
 	const struct ktape_event_attr *attr = event->attr;
@@ -27,7 +25,7 @@ static int register_event(struct ktape_event_handle *event)
 	class = &declared->class;
 	class->group = declared->attr.provider;
 	class->name = declared->attr.name;
-	if (match_string(reserved_groups, ARRAY_SIZE(reserved_groups), class->group) >= 0 ||
+	if (ktape_provider_is_reserved(class->group) ||
 	    ktape_class_find(class->group, class->name, NULL)) {
 		ktape_declared_free(declared);
 		return -EEXIST;

@@ -10,6 +10,7 @@ static_assert(sizeof(struct ktape_context_values) + 2 * sizeof(struct ktape_ctf_
 static_assert(IS_ALIGNED(CONTEXTS_AT, KTAPE_CTF_ALIGNMENT));
 
 DEFINE_PER_CPU(unsigned int, ktape_scratch_depth);
+DEFINE_PER_CPU(bool[KTAPE_RING_LEVELS], ktape_is_inside);
 
 /* Does a stream with this @gate take the event? */
 bool ktape_sink_admits(const struct ktape_sink *sink, unsigned long gate,
@@ -54,12 +55,15 @@ static void *reserve_with_contexts(const struct ktape_draft *draft)
 	struct ktape_context_values *values = (void *)draft->scratch;
 	u8 *start = draft->scratch + CONTEXTS_AT + sizeof(struct ktape_ctf_aligned);
 	struct ktape_cursor cursor = { start, draft->scratch + KTAPE_DRAFT_AT, sink->is_aligned };
+	bool *is_inside = raw_cpu_ptr(&ktape_is_inside[interrupt_context_level()]);
+	const bool was_inside = *is_inside;
 	unsigned long flags;
 	void *room;
 
-	ktape_contexts_read_task(sink->contexts, values, draft->size);
 	local_irq_save(flags);
-	ktape_contexts_read_counts(sink->contexts, values);
+	WRITE_ONCE(*is_inside, true);
+	ktape_contexts_read(sink->contexts, values, draft->size);
+	WRITE_ONCE(*is_inside, was_inside);
 	if (cursor.is_aligned)
 		ktape_cursor_align(&cursor,
 				   ktape_fields_alignment(contexts->list, contexts->count));

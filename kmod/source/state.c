@@ -225,15 +225,26 @@ static struct mm_struct *get_process_mm(struct task_struct *task)
 	return first == task ? get_task_mm(task) : NULL;
 }
 
-static int dump_maps(struct ktape_sink *sink, struct task_struct *task, char *buffer)
+/* Any user can hold their own lock for as long as they like. */
+static bool lock_maps(struct mm_struct *mm)
+{
+	const unsigned long deadline = jiffies + HZ;
+
+	while (!mmap_read_trylock(mm)) {
+		if (time_after(jiffies, deadline) || fatal_signal_pending(current))
+			return false;
+		schedule_timeout_killable(1);
+	}
+	return true;
+}
+
+static void dump_maps(struct ktape_sink *sink, struct task_struct *task, char *buffer)
 {
 	struct mm_struct *mm = get_process_mm(task);
-	int err;
 
 	if (!mm)
-		return 0;
-	err = mmap_read_lock_killable(mm);
-	if (!err) {
+		return;
+	if (lock_maps(mm)) {
 		VMA_ITERATOR(iterator, mm, 0);
 		struct vm_area_struct *vma;
 
@@ -242,9 +253,11 @@ static int dump_maps(struct ktape_sink *sink, struct task_struct *task, char *bu
 			cond_resched();
 		}
 		mmap_read_unlock(mm);
+	} else {
+		ktape_stream_lose(ktape_channel_next(sink->channel, NULL),
+				  READ_ONCE(mm->map_count));
 	}
 	mmput(mm);
-	return err;
 }
 
 static int dump_tasks(struct ktape_sink *sink)
@@ -256,8 +269,9 @@ static int dump_tasks(struct ktape_sink *sink)
 
 	while (!err && (task = next_task_in(sink->audience, &id))) {
 		dump_task(sink, task);
-		err = dump_maps(sink, task, buffer);
+		dump_maps(sink, task, buffer);
 		put_task_struct(task);
+		err = fatal_signal_pending(current) ? -EINTR : 0;
 	}
 	kfree(buffer);
 	return err;

@@ -68,20 +68,13 @@ static u32 title_hash(const struct ktape_declared *event)
 	return jhash(event->title, strlen(event->title), 0);
 }
 
-static bool is_namesake(const struct ktape_declared *a, const struct ktape_declared *b)
-{
-	return !strcmp(a->title, b->title);
-}
-
-/* A slot whose event has the title of @event and @matches it, or NULL. */
-static struct slot *find_slot(const struct ktape_declared *event,
-			      bool (*matches)(const struct ktape_declared *a,
-					      const struct ktape_declared *b))
+/* The slot that has an equal of @event, or NULL. */
+static struct slot *find_slot(const struct ktape_declared *event)
 {
 	struct slot *slot;
 
 	hash_for_each_possible(by_title, slot, title_link, title_hash(event)) {
-		if (matches(slot->event, event))
+		if (ktape_declared_equal(slot->event, event))
 			return slot;
 	}
 	return NULL;
@@ -97,7 +90,6 @@ static struct slot *fill_slot(struct ktape_declared *event)
 	event->status = &status[number];
 	event->class.group = KTAPE_USER_GROUP;
 	event->class.name = event->title;
-	event->class.is_unlisted = find_slot(event, is_namesake);
 	slot->event = event;
 	hash_add(by_title, &slot->title_link, title_hash(event));
 	list_add_tail(&slot->idle_link, &idle_slots);
@@ -110,7 +102,6 @@ static void empty_slot(struct slot *slot)
 {
 	struct ktape_declared *event = slot->event;
 	struct ktape_class *class = &event->class;
-	struct slot *heir;
 
 	ktape_classes_remove(&class, 1);
 	quota_refund(&total, event);
@@ -120,10 +111,6 @@ static void empty_slot(struct slot *slot)
 	hash_del(&slot->title_link);
 	__clear_bit(slot - slots, filled);
 	*slot = (struct slot){};
-
-	heir = class->is_unlisted ? NULL : find_slot(event, is_namesake);
-	if (heir)
-		heir->event->class.is_unlisted = false;
 	ktape_declared_free(event);
 }
 
@@ -147,17 +134,19 @@ static bool make_room(const struct quota *quota, const struct ktape_declared *ev
 /* Finds the slot that has an equal of @event, or else puts @event itself in one. */
 static struct slot *take_slot(struct ktape_declared *event, bool is_privileged)
 {
-	struct slot *slot = find_slot(event, ktape_declared_equal);
+	struct slot *slot = find_slot(event);
 	const bool needs_charge = !is_privileged && !(slot && slot->is_unprivileged);
 
 	/* In a trace, it would pass for the kernel's event. */
-	if (ktape_class_find(event->attr.provider, event->attr.name, NULL))
+	if (ktape_provider_is_reserved(event->attr.provider) ||
+	    ktape_class_find(event->attr.provider, event->attr.name, NULL))
 		return ERR_PTR(-EEXIST);
 	if (needs_charge && !make_room(&unprivileged, event, is_privileged))
 		return ERR_PTR(-ENOSPC);
 	if (!slot) {
 		if (!make_room(&total, event, is_privileged))
 			return ERR_PTR(-ENOSPC);
+		event->class.is_untrusted = !is_privileged;
 		slot = fill_slot(event);
 	}
 	if (needs_charge) {

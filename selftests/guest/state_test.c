@@ -20,7 +20,7 @@ TEST_F(guest, dump_agrees_with_proc)
 
 	ASSERT_SH(
 		0,
-		"babeltrace2 t | grep 'memory_map: .* pid = %d,' | tr -d ',\"' | awk '{ print tolower($13 \"-\" $16), $19, $28, $31 }' | sed 's/0x//g' >ours;"
+		"babeltrace2 t | grep 'memory_map: .* pid = %d,' | tr -d ',\"' | awk '{ print tolower($16 \"-\" $19), $22, $31, $34 }' | sed 's/0x//g' >ours;"
 		"awk '!/vsyscall/ { print $1, $2, $5, $6 == \"\" ? \"[anon]\" : $6 }' /proc/%d/maps | sed 's/^0*//; s/-00*/-/' | diff - ours",
 		sleeper, sleeper);
 	ASSERT_SH(
@@ -82,7 +82,7 @@ TEST_F(guest, state_rules_name_real_fields)
 		0,
 		"set -f; sed -n 's/.*state_rule_.* = \"\\(.*\\)\";/\\1/p' t/metadata | while IFS=: read -r event rule; do "
 		"line=$(grep \"^event . name = .${event%%\\*}\" t/metadata | head -n 1); [ -n \"$line\" ] || echo \"no $event\"; "
-		"for name in $(echo \"$rule\" | grep -oE '(\\[|= )[a-z_]+' | tr -d '[= '); do "
+		"for name in $(echo \"$rule\" | grep -oE '(\\[|= )[a-z_]+' | tr -d ' =' | sed 's/^[[]//'); do "
 		"case $name in cpu | none | event) ;; *) echo \"$line\" | grep -q \" _$name[;[]\" && echo good || echo \"no $name\";; esac; done; done");
 	EXPECT_LT(40, count_matches(out, "^good"));
 	EXPECT_EQ(0, count_matches(out, "^no "))

@@ -103,6 +103,35 @@ FIXTURE_TEARDOWN(device)
 		self->fd = open_device();                        \
 	} while (0)
 
+TEST_F(device, no_name_spoils_a_trace_or_passes_for_the_kernels)
+{
+	const struct {
+		const uint8_t *data;
+		uint64_t count;
+		uint8_t length;
+	} record = { (const uint8_t *)"A", 1, 9 };
+	struct ktape_event_attr attr = describe("e", 1, one_byte, ARRAY_SIZE(one_byte));
+
+	ASSERT_SH(0, "ktape start s -o t -e 'user:raw:*' && ktape start k -o k -e 'sched_w*'");
+	EXPECT_EQ(-EINVAL, DECLARE("e", 1, BYTE("Bool"), END));
+	EXPECT_EQ(-EINVAL, DECLARE("e", 2, BYTE("_n"), BYTE("n"), END));
+	EXPECT_EQ(-EINVAL, DECLARE("e", 24, BYTE("__n_length"), ENTRY("n", SEQUENCE, 1), END));
+	EXPECT_EQ(0, emit(self->fd,
+			  DECLARE("sized", 24, ENTRY("n", SEQUENCE, 1), BYTE("n_length"), END),
+			  &record));
+
+	snprintf(attr.provider, sizeof(attr.provider), "function");
+	EXPECT_EQ(-EEXIST, declare(self->fd, attr));
+	snprintf(attr.provider, sizeof(attr.provider), "sys_read");
+	EXPECT_EQ(-EEXIST, declare(self->fd, attr));
+	snprintf(attr.provider, sizeof(attr.provider), "sched_wolf");
+	EXPECT_EQ(0, emit(self->fd, declare(self->fd, attr), &record.length));
+
+	ASSERT_SH(0, "ktape destroy s && ktape destroy k && ! grep wolf k/metadata");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_MATCH(out, "raw:sized: .* _n_length = 1, n = . .0. = 65 ], n_length = 9 }");
+}
+
 TEST_F(device, bad_tables_are_refused)
 {
 	EXPECT_LT(0, DECLARE("good", 1, BYTE("n"), END));
