@@ -23,7 +23,7 @@ static const struct ktape_label modes[] = {
 };
 
 #define INTEGER(name, member) KTAPE_INTEGER_FIELD(name, struct ktape_context_values, member, 0)
-#define COUNTER(id, name) [id] = INTEGER(name, counts[(id)-KTAPE_FIRST_COUNTER])
+#define COUNTER(id, name) INTEGER(name, counts[KTAPE_CONTEXT_##id - KTAPE_FIRST_COUNTER])
 #define STACK(member)                                                                        \
 	{                                                                                    \
 		.name = #member, .offset = offsetof(struct ktape_context_values, member),    \
@@ -47,15 +47,15 @@ static const struct ktape_field all_fields[KTAPE_NR_CONTEXTS] = {
 	[KTAPE_CONTEXT_SEQUENCE] = INTEGER("sequence", sequence),
 	[KTAPE_CONTEXT_KERNEL_STACK] = STACK(kernel_stack),
 	[KTAPE_CONTEXT_USER_STACK] = STACK(user_stack),
-	COUNTER(KTAPE_CONTEXT_CYCLES, "perf_cycles"),
-	COUNTER(KTAPE_CONTEXT_INSTRUCTIONS, "perf_instructions"),
-	COUNTER(KTAPE_CONTEXT_CACHE_REFERENCES, "perf_cache_references"),
-	COUNTER(KTAPE_CONTEXT_CACHE_MISSES, "perf_cache_misses"),
-	COUNTER(KTAPE_CONTEXT_BRANCHES, "perf_branches"),
-	COUNTER(KTAPE_CONTEXT_BRANCH_MISSES, "perf_branch_misses"),
-	COUNTER(KTAPE_CONTEXT_CPU_CLOCK, "perf_cpu_clock"),
-	COUNTER(KTAPE_CONTEXT_PAGE_FAULTS, "perf_page_faults"),
-	COUNTER(KTAPE_CONTEXT_CONTEXT_SWITCHES, "perf_context_switches"),
+	[KTAPE_CONTEXT_CYCLES] = COUNTER(CYCLES, "perf_cycles"),
+	[KTAPE_CONTEXT_INSTRUCTIONS] = COUNTER(INSTRUCTIONS, "perf_instructions"),
+	[KTAPE_CONTEXT_CACHE_REFERENCES] = COUNTER(CACHE_REFERENCES, "perf_cache_references"),
+	[KTAPE_CONTEXT_CACHE_MISSES] = COUNTER(CACHE_MISSES, "perf_cache_misses"),
+	[KTAPE_CONTEXT_BRANCHES] = COUNTER(BRANCHES, "perf_branches"),
+	[KTAPE_CONTEXT_BRANCH_MISSES] = COUNTER(BRANCH_MISSES, "perf_branch_misses"),
+	[KTAPE_CONTEXT_CPU_CLOCK] = COUNTER(CPU_CLOCK, "perf_cpu_clock"),
+	[KTAPE_CONTEXT_PAGE_FAULTS] = COUNTER(PAGE_FAULTS, "perf_page_faults"),
+	[KTAPE_CONTEXT_CONTEXT_SWITCHES] = COUNTER(CONTEXT_SWITCHES, "perf_context_switches"),
 };
 
 /* @chosen has a bit for each enum ktape_context. @cpus and @sequence outlive the result. */

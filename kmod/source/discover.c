@@ -127,9 +127,9 @@ static bool __init add_name(struct dir_context *context, const char *name, int l
 }
 
 /* Calls @visit for each directory in events/@group, or in events if @group is "". */
-static int __init for_each_directory(struct vfsmount *tracefs, const char *group,
-				     int (*visit)(struct vfsmount *, const char *group,
-						  const char *name))
+static int __init visit_directories(struct vfsmount *tracefs, const char *group,
+				    int (*visit)(struct vfsmount *, const char *group,
+						 const char *name))
 {
 	struct listing listing = { .context.actor = add_name };
 	char path[sizeof("events/") + NAME_MAX];
@@ -182,7 +182,7 @@ static int __init visit_event(struct vfsmount *tracefs, const char *group, const
 
 static int __init visit_group(struct vfsmount *tracefs, const char *none, const char *group)
 {
-	const int err = for_each_directory(tracefs, group, visit_event);
+	const int err = visit_directories(tracefs, group, visit_event);
 
 	/* It may have gone with its module. */
 	return err == -ENOENT ? 0 : err;
@@ -200,7 +200,7 @@ static int __init find_kernel_events(void)
 	module_put(type->owner);
 	if (IS_ERR(tracefs))
 		return PTR_ERR(tracefs);
-	err = for_each_directory(tracefs, "", visit_group);
+	err = visit_directories(tracefs, "", visit_group);
 	mntput(tracefs);
 	return err;
 }

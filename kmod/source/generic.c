@@ -35,7 +35,11 @@ typedef void (*perf_probe_t)(void *call, ulong, ulong, ulong, ulong, ulong, ulon
 			     ulong, ulong, ulong, ulong);
 
 /* perf has a buffer for each interrupt_context_level(). */
-static DEFINE_PER_CPU(unsigned long *[PERF_NR_CONTEXTS], records);
+struct buffers {
+	unsigned long *at[PERF_NR_CONTEXTS];
+};
+
+static DEFINE_PER_CPU(struct buffers, buffers);
 
 static struct trace_event_call no_listeners;
 
@@ -100,7 +104,7 @@ static __always_inline void write_event(const struct ktape_hook *hook, struct kt
 {
 	const unsigned int level = interrupt_context_level();
 	bool *is_inside = raw_cpu_ptr(&ktape_is_inside[level]);
-	unsigned long **buffer = raw_cpu_ptr(&records[level]);
+	unsigned long **buffer = &raw_cpu_ptr(&buffers)->at[level];
 	struct ktape_draft draft = {};
 	bool has_draft = false;
 	unsigned long flags;
@@ -181,7 +185,7 @@ static int hold_buffers(void)
 	if (IS_ERR(anchor))
 		return PTR_ERR(anchor);
 	for_each_possible_cpu(cpu)
-		memset(per_cpu(records, cpu), 0, sizeof(records));
+		per_cpu(buffers, cpu) = (struct buffers){};
 	return 0;
 }
 

@@ -19,10 +19,6 @@
 #define COMM(name, record, member) \
 	KTAPE_STRING_FIELD(name, struct record, member, ARRAY, KTAPE_FIELD_IS_PADDED)
 
-#define TASK_FIELDS(prefix, record, member)                                                  \
-	COMM(prefix "comm", record, member.comm), TASK_ID(prefix "tid", record, member.tid), \
-		INTEGER(prefix "prio", record, member.prio)
-
 struct task_fields {
 	char comm[COMM_SIZE];
 	s32 tid;
@@ -59,9 +55,13 @@ struct switch_event {
 } __packed;
 
 static const struct ktape_field switch_fields[] = {
-	TASK_FIELDS("prev_", switch_event, prev),
+	COMM("prev_comm", switch_event, prev.comm),
+	TASK_ID("prev_tid", switch_event, prev.tid),
+	INTEGER("prev_prio", switch_event, prev.prio),
 	INTEGER("prev_state", switch_event, prev_state),
-	TASK_FIELDS("next_", switch_event, next),
+	COMM("next_comm", switch_event, next.comm),
+	TASK_ID("next_tid", switch_event, next.tid),
+	INTEGER("next_prio", switch_event, next.prio),
 };
 
 static void probe_switch(void *hook, bool preempt, struct task_struct *prev,
@@ -86,7 +86,9 @@ struct wake_event {
 } __packed;
 
 static const struct ktape_field wake_fields[] = {
-	TASK_FIELDS("", wake_event, task),
+	COMM("comm", wake_event, task.comm),
+	TASK_ID("tid", wake_event, task.tid),
+	INTEGER("prio", wake_event, task.prio),
 	INTEGER("target_cpu", wake_event, target_cpu),
 };
 
@@ -125,8 +127,8 @@ struct migrate_event {
 } __packed;
 
 static const struct ktape_field migrate_fields[] = {
-	TASK_FIELDS("", migrate_event, task),
-	INTEGER("orig_cpu", migrate_event, orig_cpu),
+	COMM("comm", migrate_event, task.comm),	      TASK_ID("tid", migrate_event, task.tid),
+	INTEGER("prio", migrate_event, task.prio),    INTEGER("orig_cpu", migrate_event, orig_cpu),
 	INTEGER("dest_cpu", migrate_event, dest_cpu),
 };
 
@@ -210,7 +212,11 @@ struct task_event {
 	struct task_fields task;
 } __packed;
 
-static const struct ktape_field task_event_fields[] = { TASK_FIELDS("", task_event, task) };
+static const struct ktape_field task_event_fields[] = {
+	COMM("comm", task_event, task.comm),
+	TASK_ID("tid", task_event, task.tid),
+	INTEGER("prio", task_event, task.prio),
+};
 
 static void write_task(void *hook, u32 id, const struct task_struct *task)
 {

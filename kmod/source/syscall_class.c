@@ -23,7 +23,7 @@ static const char *const names[KTAPE_SYSCALL_SLOTS] = {
 	[COMPAT + KTAPE_SYSCALL_UNKNOWN] = "unknown",
 };
 
-static const struct syscall_metadata *learned[KTAPE_SYSCALL_ROW] __initdata;
+static const struct syscall_metadata *learned[KTAPE_SYSCALL_ROW];
 static struct call *calls[KTAPE_SYSCALL_SLOTS];
 
 #define RECORD_FIELD(member) KTAPE_INTEGER_FIELD(#member, struct ktape_syscall_record, member, 0)

@@ -68,8 +68,8 @@ TEST_F(guest, sequence_orders_events_across_cpus_and_channels)
 	ASSERT_SH(
 		0,
 		"mkfifo there back; " RECORD
-		"-F --context sequence --channel a -e sys_enter_sync --channel b -e sys_enter_chdir -- sh -c '"
-		"taskset 1 sh -c \"for i in 1 2 3 4 5; do sync; echo >there; read x <back; done\" & "
+		"-F --context sequence --channel a -e sys_enter_sync --channel b -e sys_enter_chdir -- sh -c '\n"
+		"taskset 1 sh -c \"for i in 1 2 3 4 5; do sync; echo >there; read x <back; done\" &\n"
 		"taskset 2 sh -c \"for i in 1 2 3 4 5; do read x <there; cd .; echo >back; done\"; wait'");
 	ASSERT_SH(
 		0,
@@ -120,7 +120,7 @@ TEST_F(guest, kernel_stack_starts_at_the_tracepoint)
 	ASSERT_SH(0, RECORD "-F -e task_rename --context kernel-stack -- workload schedule");
 	ASSERT_SH(
 		0,
-		"{ babeltrace2 t | grep 'newcomm = \"parent' | grep -o 'FFFF[0-9A-F]*' | tr A-F a-f | awk '{ print $1, \"~\", NR }'; "
+		"{ babeltrace2 t | grep 'newcomm = \"parent' | grep -o 'FFFF[0-9A-F]*' | tr A-F a-f | awk '{ print $1, \"~\", NR }'\n"
 		"grep -i ' t ' /proc/kallsyms | grep -v ' [$]'; } | sort | awk '$2 == \"~\" { print $3, name; next } { name = $3 }' | sort -n");
 	EXPECT_MATCH(out, "^[12] __set_task_comm$");
 	EXPECT_MATCH(out, "^[2-4] .*sys_prctl");
@@ -160,14 +160,15 @@ TEST_F(guest, aligned_layout_holds_the_same_values)
 TEST_F(guest, aligned_events_are_c_structs)
 {
 	const struct ktape_ctf_packet *packet;
-	const struct {
+	struct lseek_event {
 		uint64_t time;
 		uint32_t id;
 		uint32_t gap;
 		uint32_t fd;
 		int64_t offset;
 		uint32_t whence;
-	} * events;
+	};
+	const struct lseek_event *events;
 	size_t size;
 
 	ASSERT_SH(0, RECORD "-F -e sys_enter_lseek --layout aligned -- taskset 1 workload results");

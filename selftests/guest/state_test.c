@@ -20,7 +20,7 @@ TEST_F(guest, dump_agrees_with_proc)
 
 	ASSERT_SH(
 		0,
-		"babeltrace2 t | grep 'memory_map: .* pid = %d,' | tr -d ',\"' | awk '{ print tolower($16 \"-\" $19), $22, $31, $34 }' | sed 's/0x//g' >ours;"
+		"babeltrace2 t | grep 'memory_map: .* pid = %d,' | tr -d ',\"' | awk '{ print tolower($16 \"-\" $19), $22, $31, $34 }' | sed 's/0x//g' >ours\n"
 		"awk '!/vsyscall/ { print $1, $2, $5, $6 == \"\" ? \"[anon]\" : $6 }' /proc/%d/maps | sed 's/^0*//; s/-00*/-/' | diff - ours",
 		sleeper, sleeper);
 	ASSERT_SH(
@@ -80,9 +80,9 @@ TEST_F(guest, state_rules_name_real_fields)
 	ASSERT_SH(0, "ktape record -o t -e sched,irq,sync -- true");
 	ASSERT_SH(
 		0,
-		"set -f; sed -n 's/.*state_rule_.* = \"\\(.*\\)\";/\\1/p' t/metadata | while IFS=: read -r event rule; do "
-		"line=$(grep \"^event . name = .${event%%\\*}\" t/metadata | head -n 1); [ -n \"$line\" ] || echo \"no $event\"; "
-		"for name in $(echo \"$rule\" | grep -oE '(\\[|= )[a-z_]+' | tr -d ' =' | sed 's/^[[]//'); do "
+		"set -f; sed -n 's/.*state_rule_.* = \"\\(.*\\)\";/\\1/p' t/metadata | while IFS=: read -r event rule; do\n"
+		"line=$(grep \"^event . name = .${event%%\\*}\" t/metadata | head -n 1); [ -n \"$line\" ] || echo \"no $event\"\n"
+		"for name in $(echo \"$rule\" | grep -oE '(\\[|= )[a-z_]+' | tr -d ' =' | sed 's/^[[]//'); do\n"
 		"case $name in cpu | none | event) ;; *) echo \"$line\" | grep -q \" _$name[;[]\" && echo good || echo \"no $name\";; esac; done; done");
 	EXPECT_LT(40, count_matches(out, "^good"));
 	EXPECT_EQ(0, count_matches(out, "^no "))

@@ -94,16 +94,16 @@ TEST_F(guest, session_is_built_with_echo_alone)
 {
 	ASSERT_SH(
 		0,
-		"cd " ROOT "; echo s clock=monotonic cpus=1 >create; cd sessions/s;"
-		"echo events buffer_size=1M layout=aligned contexts=comm,tid mode=overwrite max_event_size=1K >add_channel;"
-		"echo state state_dump >add_channel; cd channels/events; echo ksys_sync >add_function;"
-		"echo function:ksys_sync sys_enter_sync >events;"
+		"cd " ROOT "; echo s clock=monotonic cpus=1 >create; cd sessions/s\n"
+		"echo events buffer_size=1M layout=aligned contexts=comm,tid mode=overwrite max_event_size=1K >add_channel\n"
+		"echo state state_dump >add_channel; cd channels/events; echo ksys_sync >add_function\n"
+		"echo function:ksys_sync sys_enter_sync >events\n"
 		"cat packet_size layout contexts mode max_event_size events; ls -d cpu*");
 	EXPECT_STREQ(
 		"262144\naligned\ntid\ncomm\noverwrite\n1024\nsyscalls:sys_enter_sync\nfunction:ksys_sync\ncpu1\n",
 		out);
 	ASSERT_SH(0,
-		  "echo 1 >" SESSION "/enable; taskset 1 sync; taskset 2 sync; ktaped -f -o t s & "
+		  "echo 1 >" SESSION "/enable; taskset 1 sync; taskset 2 sync; ktaped -f -o t s &\n"
 		  "until ktape status | grep -q 'read by'; do :; done; echo s >" ROOT
 		  "/destroy; wait $!");
 	ASSERT_CLEAN_CTF("t");
@@ -155,7 +155,7 @@ TEST_F(guest, overwriting_keeps_the_newest_and_counts_the_rest)
 
 	ASSERT_SH(
 		0,
-		"ktape start s --no-state-dump -e sys_enter_getppid,sys_enter_sync --mode overwrite --buffer-size 64K;"
+		"ktape start s --no-state-dump -e sys_enter_getppid,sys_enter_sync --mode overwrite --buffer-size 64K\n"
 		"taskset 1 workload getppid 100000; taskset 1 sync; ktape stop s; cat " SESSION
 		"/events_lost");
 	EXPECT_STREQ("0\n", out);
