@@ -128,10 +128,19 @@ static bool write_file(const char *path, const char *text)
 	return has_written;
 }
 
-/* If the alarm rings too early, the count of wake-ups has changed and the kernel refuses. */
-static bool sleep_until_alarm(void)
+static int64_t time_asleep(void)
+{
+	return read_clock(BOOT) - read_clock(MONOTONIC);
+}
+
+/*
+ * Tries again if the alarm rings too early: before the sleep, which the kernel then
+ * refuses, or before a deep one has stopped CLOCK_MONOTONIC for half a second.
+ */
+static bool sleep_until_alarm(bool is_deep)
 {
 	static const char *const alarms[] = { "+3", "+6", "+12", "+24" };
+	const int64_t enough = time_asleep() + NSEC_PER_SEC / 2;
 	bool has_slept = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(alarms) && !has_slept; i++) {
@@ -139,7 +148,8 @@ static bool sleep_until_alarm(void)
 
 		has_slept = write_file("/sys/power/wakeup_count", count) &&
 			    write_file(WAKE_ALARM, "0") && write_file(WAKE_ALARM, alarms[i]) &&
-			    write_file("/sys/power/state", "mem");
+			    write_file("/sys/power/state", "mem") &&
+			    (!is_deep || time_asleep() > enough);
 		free(count);
 	}
 	return has_slept;
@@ -158,7 +168,8 @@ static int suspend(char **args)
 {
 	mark_on_each_cpu();
 	for (; *args; args++) {
-		if (!write_file("/sys/power/mem_sleep", *args) || !sleep_until_alarm()) {
+		if (!write_file("/sys/power/mem_sleep", *args) ||
+		    !sleep_until_alarm(!strcmp(*args, "deep"))) {
 			perror(*args);
 			return 1;
 		}

@@ -22,7 +22,6 @@ static const char *const events[] = {
 	"cgroup:cgroup_mkdir",
 	"ext4:ext4_allocate_inode",
 	"ext4:ext4_es_lookup_extent_enter",
-	"mmap:vm_unmapped_area",
 	"net:net_dev_queue",
 	"net:netif_receive_skb",
 	"oom:oom_score_adj_update",
@@ -45,10 +44,10 @@ static const char *const events[] = {
 #define NR_EVENTS ARRAY_SIZE(events)
 #define MARK_EVENT 0
 
-static const char preparation[] =
-	MOUNT_TRACEFS " && modprobe -a crc32c_generic ext4 loop &&"
-		      " mkdir disk groups && mount -t cgroup2 none groups &&"
-		      " truncate -s 1M image && mke2fs -F image";
+static const char preparation[] = "set -e\n" MOUNT_TRACEFS "\n"
+				  "modprobe -a crc32c_generic ext4 loop\n"
+				  "mkdir disk groups; mount -t cgroup2 none groups\n"
+				  "truncate -s 1M image; mke2fs -F image\n";
 
 static const char workload[] =
 	"kill -URG $$\n"

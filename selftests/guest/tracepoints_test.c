@@ -13,19 +13,21 @@
 #define SYS_ENTER TRACEFS "/events/raw_syscalls/sys_enter"
 
 /* The events whose fields are ktape's own choice. */
-static const char builtins[] =
-	" sched:sched_switch sched:sched_waking sched:sched_wakeup sched:sched_wakeup_new"
-	" sched:sched_migrate_task sched:sched_process_fork sched:sched_process_exec"
-	" sched:sched_process_exit sched:sched_process_free sched:sched_pi_setprio"
-	" irq:irq_handler_entry irq:irq_handler_exit"
-	" irq:softirq_entry irq:softirq_exit irq:softirq_raise ";
-
 static bool is_builtin(const char *event)
 {
-	char word[KTAPE_PATTERN_SIZE + 2];
+	static const char *const builtins[] = {
+		"sched:sched_switch",	    "sched:sched_waking",	"sched:sched_wakeup",
+		"sched:sched_wakeup_new",   "sched:sched_migrate_task", "sched:sched_process_fork",
+		"sched:sched_process_exec", "sched:sched_process_exit", "sched:sched_process_free",
+		"sched:sched_pi_setprio",   "irq:irq_handler_entry",	"irq:irq_handler_exit",
+		"irq:softirq_entry",	    "irq:softirq_exit",		"irq:softirq_raise",
+	};
 
-	snprintf(word, sizeof(word), " %s ", event);
-	return strstr(builtins, word);
+	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++) {
+		if (!strcmp(builtins[i], event))
+			return true;
+	}
+	return false;
 }
 
 static bool is_syscall(const char *event)
@@ -102,7 +104,7 @@ TEST_F(guest, every_event_of_tracefs_is_offered_with_its_fields)
 {
 	ASSERT_SH(0, MOUNT_TRACEFS);
 	EXPECT_LT(1000, check_offer(_metadata, "*"));
-	ASSERT_SH(1, "dmesg | grep 'cannot offer'");
+	ASSERT_SH(1, "dmesg | grep 'ktape: cannot'");
 }
 
 TEST_F(guest, events_come_and_go_with_their_module)
@@ -117,17 +119,28 @@ TEST_F(guest, events_come_and_go_with_their_module)
 	ASSERT_SH(1, "ktape list --names | grep ^jbd2:");
 }
 
-/* Loads ext4, makes one directory with it, and unloads it. */
-#define USE_EXT4(mode)                                                                      \
-	"modprobe ext4 && mount -t ext4 -o loop image disk && mkdir -m " mode " disk/" mode \
-	" && umount disk && rmmod ext4"
+/* Two sessions are waiting for ext4 when it comes, makes a directory and goes, twice. */
+static const char reloading[] =
+	"set -e\n"
+	"rmmod ext4 || true; modprobe -a crc32c_generic loop\n"
+	"mkdir disk; truncate -s 1M image; mke2fs -F image\n"
+	"begin() {\n"
+	"	echo $1 >/sys/kernel/ktape/create; echo c >" SESSIONS "/$1/add_channel\n"
+	"	echo \"$2\" >" SESSIONS "/$1/channels/c/events\n"
+	"	ktaped -o $1 $1; echo 1 >" SESSIONS "/$1/enable\n"
+	"}\n"
+	"begin pending '+ext4:*'\n"
+	/* Without the groups that are there already, whose events would bury the rest. */
+	"begin star \"* $(ktape list --names | cut -d: -f1 | sort -u | sed 's/.*/!&:*/')\"\n"
+	"for name in first second; do\n"
+	"	modprobe ext4; mount -t ext4 -o loop image disk\n"
+	"	mkdir disk/$name; umount disk; rmmod ext4\n"
+	"done\n"
+	"ktape destroy pending; ktape destroy star\n";
 
-#define MAKE_IMAGE                                                                              \
-	"rmmod ext4; modprobe -a crc32c_generic loop && mkdir disk && truncate -s 1M image && " \
-	"mke2fs -F image"
-
-static void check_both_loads(struct __test_metadata *_metadata)
+static void check_both_loads(struct __test_metadata *_metadata, const char *trace)
 {
+	ASSERT_CLEAN_CTF(trace);
 	EXPECT_EQ(2, count_matches(out, " ext4_allocate_inode: "));
 	EXPECT_EQ(1, count_matches(out, " ext4_allocate_inode: .* ino = 12, dir = 2, "));
 	EXPECT_EQ(1, count_matches(out, " ext4_allocate_inode: .* ino = 13, dir = 2, "));
@@ -135,23 +148,10 @@ static void check_both_loads(struct __test_metadata *_metadata)
 
 TEST_F(guest, module_is_recorded_each_time_that_it_is_loaded)
 {
-	ASSERT_SH(0, MAKE_IMAGE);
-	ASSERT_SH(0, "echo pending >/sys/kernel/ktape/create && cd " SESSIONS "/pending && "
-		     "echo c >add_channel && echo '+ext4:*' >channels/c/events && "
-		     "ktaped -o $OLDPWD/pending pending && echo 1 >enable");
-	/* The same pattern, less the groups that would bury the rest. */
-	ASSERT_SH(0, "ktape start star -o star --no-state-dump -e sync && ktape stop star && "
-		     "cd " SESSIONS "/star && echo '*' >channels/events/events && "
-		     "for group in $(ktape list --names | cut -d: -f1 | sort -u); do "
-		     "echo \"!$group:*\"; done | xargs >channels/events/events && echo 1 >enable");
-	ASSERT_SH(0, USE_EXT4("700") " && " USE_EXT4("750"));
-	ASSERT_SH(0, "ktape destroy pending && ktape destroy star");
-
-	ASSERT_CLEAN_CTF("pending");
-	check_both_loads(_metadata);
+	ASSERT_SH(0, "%s", reloading);
+	check_both_loads(_metadata, "star");
+	check_both_loads(_metadata, "pending");
 	EXPECT_EQ(count_matches(out, "^\\["), count_matches(out, " ktape-guest ext4_"));
-	ASSERT_CLEAN_CTF("star");
-	check_both_loads(_metadata);
 }
 
 /* Of the lines in @out, which this cuts up. Each is like "[TIME] HOST NAME: ...". */
