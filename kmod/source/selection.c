@@ -217,8 +217,8 @@ static int list_classes(const struct ktape_selection *selection, struct ktape_te
 		has_every_syscall &= !is_syscall(class) || is_enabled(class, selection);
 
 	ktape_for_each_class(class) {
-		if ((sibling && class == sibling) || class->is_unlisted || !is_enabled(class, selection) ||
-		    (has_every_syscall && is_syscall(class)))
+		if ((sibling && class == sibling) || class->is_unlisted ||
+		    !is_enabled(class, selection) || (has_every_syscall && is_syscall(class)))
 			continue;
 		sibling = ktape_class_sibling(class);
 		if (ktape_text_add(text, "%s:%s\n", class->group,
