@@ -59,6 +59,10 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flag
 #define KTAPE_SCHED_EXIT_ARGS(task) struct task_struct *task
 #endif
 
+#ifndef KTAPE_HAVE_FILE_USER_PATH
+#define file_user_path(file) (&(file)->f_path)
+#endif
+
 static inline s64 ktape_inode_mtime_ns(const struct inode *inode)
 {
 #ifdef KTAPE_HAVE_INODE_GET_MTIME

@@ -91,3 +91,12 @@ static __maybe_unused int try(struct uprobe_consumer *consumer, __u64 *cookie)
 #ifdef TRY_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #endif
+
+#ifdef TRY_FILE_USER_PATH
+#include <linux/fs.h>
+
+static __maybe_unused const struct path *try(struct file *file)
+{
+	return file_user_path(file);
+}
+#endif

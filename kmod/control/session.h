@@ -38,7 +38,8 @@ struct ktape_session {
 	struct pid *reader;
 	unsigned int nr_open_streams;
 
-	atomic64_t sequence ____cacheline_aligned; /* for the context of that name */
+	/* For the context of that name. Probes write it, so it is far from all that they read. */
+	atomic64_t sequence;
 };
 
 struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr,

@@ -175,7 +175,7 @@ static const char *map_name(struct vm_area_struct *vma, char *buffer)
 	const char *name = NULL;
 
 	if (vma->vm_file) {
-		name = file_path(vma->vm_file, buffer, PATH_MAX);
+		name = d_path(file_user_path(vma->vm_file), buffer, PATH_MAX);
 		return IS_ERR(name) ? "(too long)" : name;
 	}
 	if (vma->vm_ops && vma->vm_ops->name)
@@ -189,7 +189,8 @@ static const char *map_name(struct vm_area_struct *vma, char *buffer)
 
 static void dump_map(struct ktape_sink *sink, pid_t pid, struct vm_area_struct *vma, char *buffer)
 {
-	const struct inode *inode = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+	const struct inode *inode =
+		vma->vm_file ? d_inode(file_user_path(vma->vm_file)->dentry) : NULL;
 	const struct map_record record = {
 		.pid = pid,
 		.start = vma->vm_start,

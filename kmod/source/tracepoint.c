@@ -63,8 +63,11 @@ void ktape_probes_detach(const struct ktape_probe *probes, unsigned int nr, void
 	ktape_probes_wait();
 }
 
-/* Waits for every probe that is running now. */
+/* Waits for every probe that is running now, and for every other writer, which has preemption off. */
 void ktape_probes_wait(void)
 {
+	const unsigned long before = get_state_synchronize_rcu();
+
 	tracepoint_synchronize_unregister();
+	cond_synchronize_rcu(before);
 }

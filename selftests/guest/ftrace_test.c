@@ -45,7 +45,7 @@ static const char *const events[] = {
 #define MARK_EVENT 0
 
 static const char preparation[] = "set -e\n" MOUNT_TRACEFS "\n"
-				  "modprobe -a crc32c_generic ext4 loop\n"
+				  "modprobe crc32c_generic || true; modprobe -a ext4 loop\n"
 				  "mkdir disk groups; mount -t cgroup2 none groups\n"
 				  "truncate -s 1M image; mke2fs -F image\n";
 

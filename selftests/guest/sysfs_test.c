@@ -69,7 +69,7 @@ TEST_F(guest, patterns_select_what_they_seem_to)
 		{ "sched_*yield", "" },
 		{ "+later:*", "+later:*\n" },
 		{ "+later:* !later:*", "" },
-		{ "task", "task:task_newtask\ntask:task_rename\n" },
+		{ "signal", "signal:signal_deliver\nsignal:signal_generate\n" },
 		{ "sys_enter_newuname", "syscalls:sys_enter_newuname\n" },
 		{ "sys_enter_uname", "syscalls:sys_enter_newuname\n" },
 		{ "syscalls", "syscalls:*\n" },

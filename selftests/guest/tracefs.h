@@ -65,7 +65,9 @@ static inline char *read_format(struct format *format, const char *event)
 		struct format_field *field = &format->fields[format->nr_fields];
 
 		parse_format_field(field, ++line);
-		format->nr_fields += !!strcmp(field->name, "__syscall_nr");
+		/* Later kernels add copies of what a system call's pointers lead to. */
+		format->nr_fields += strcmp(field->name, "__syscall_nr") &&
+				     !(field->is_dynamic && !strncmp(field->name, "__", 2));
 	}
 	return text;
 }

@@ -122,7 +122,7 @@ TEST_F(guest, events_come_and_go_with_their_module)
 /* Two sessions are waiting for ext4 when it comes, makes a directory and goes, twice. */
 static const char reloading[] =
 	"set -e\n"
-	"rmmod ext4 || true; modprobe -a crc32c_generic loop\n"
+	"rmmod ext4 || true; modprobe crc32c_generic || true; modprobe loop\n"
 	"mkdir disk; truncate -s 1M image; mke2fs -F image\n"
 	"begin() {\n"
 	"	echo $1 >/sys/kernel/ktape/create; echo c >" SESSIONS "/$1/add_channel\n"

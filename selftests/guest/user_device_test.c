@@ -226,7 +226,7 @@ TEST_F(device, a_file_emits_only_what_it_declared)
 	EXPECT_EQ(-1, mprotect(status, KTAPE_USER_SLOTS, PROT_WRITE));
 	EXPECT_EQ(MAP_FAILED, mmap(NULL, KTAPE_USER_SLOTS, PROT_WRITE, MAP_SHARED, self->fd, 0));
 	EXPECT_EQ(-1, open(KTAPE_USER_DEVICE, O_RDONLY));
-	EXPECT_EQ(1, sh_number("ktape list user:raw:twin | grep -c twin"));
+	EXPECT_EQ(2, sh_number("ktape list user:raw:twin | grep -c twin"));
 
 	EXPECT_EQ(0, status[slot]);
 	ASSERT_SH(0, "ktape start s -o t -e user:raw:twin");
