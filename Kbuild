@@ -49,6 +49,8 @@ targets += $(generated)
 $(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))
 
 ifdef KTAPE_SELFTESTS
-obj-m += selftests/kmod/inject.o kmod/example/ktape_example.o selftests/kmod/own.o
+obj-m += selftests/kmod/inject.o selftests/kmod/odd.o selftests/kmod/own.o
+obj-m += kmod/example/ktape_example.o
+CFLAGS_selftests/kmod/odd.o := -I$(src)/selftests/kmod
 selftests/kmod/own-y := selftests/kmod/own/main.o selftests/kmod/own/emit.o
 endif

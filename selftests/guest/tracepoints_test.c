@@ -107,6 +107,25 @@ TEST_F(guest, every_event_of_tracefs_is_offered_with_its_fields)
 	ASSERT_SH(1, "dmesg | grep 'ktape: cannot'");
 }
 
+TEST_F(guest, rare_shapes_are_decoded_from_a_modules_init_to_its_exit)
+{
+	ASSERT_SH(
+		0,
+		"ktape record -o t -e '+odd:*' -- sh -c 'insmod /ktape/module-$(cat /job/series)/selftests/kmod/odd.ko; rmmod odd'");
+	EXPECT_MATCH(err, " 0 lost");
+	ASSERT_CLEAN_CTF("t");
+	EXPECT_MATCH(out,
+		     "odd_twelve: .* sum = 255, i = -9, j = -10000000000, k = 0xBEEF, l = 12 }");
+	EXPECT_EQ(
+		3,
+		count_matches(
+			out,
+			"odd_shapes: .* ring = \"gfx\", ring_2 = 7, _levels_length = 2, levels = . .0. = -1, .1. = 2 ], disk = \"sda\", mac = . .0. = 0x1, .1. = 0x0, .2. = 0x3, .* peer = .* .7. = 0x9, .* .15. = 0x0 ], "));
+	EXPECT_MATCH(out, "pointer = \"there\"");
+	EXPECT_MATCH(out, "pointer = \"\\(null\\)\"");
+	EXPECT_MATCH(out, "pointer = \"\\(fault\\)\"");
+}
+
 TEST_F(guest, events_come_and_go_with_their_module)
 {
 	ASSERT_SH(0, MOUNT_TRACEFS "; rmmod ext4; ktape list --names >before");
