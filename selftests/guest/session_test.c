@@ -152,7 +152,7 @@ TEST_F(guest, events_of_an_installed_module_wait_for_it)
 {
 	ASSERT_SH(
 		0,
-		"ktape record -o t -e 'sched_process_exec,jbd2:*,!jbd2:jbd2_end_commit,+never:*' -- modprobe jbd2");
+		"rmmod ext4; rmmod jbd2; ktape record -o t -e 'sched_process_exec,jbd2:*,!jbd2:jbd2_end_commit,+never:*' -- modprobe jbd2");
 	EXPECT_MATCH(err, "module jbd2 is not loaded; 'jbd2:[*]' takes effect when it is");
 	EXPECT_MATCH(err, "no event ever matched 'never:[*]'");
 	EXPECT_EQ(1, count_matches(err, "ever matched"));
