@@ -63,6 +63,10 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, unsigned long flag
 #define file_user_path(file) (&(file)->f_path)
 #endif
 
+#ifndef KTAPE_HAVE_FILE_USER_INODE
+#define file_user_inode(file) file_inode(file)
+#endif
+
 static inline s64 ktape_inode_mtime_ns(const struct inode *inode)
 {
 #ifdef KTAPE_HAVE_INODE_GET_MTIME

@@ -100,3 +100,12 @@ static __maybe_unused const struct path *try(struct file *file)
 	return file_user_path(file);
 }
 #endif
+
+#ifdef TRY_FILE_USER_INODE
+#include <linux/fs.h>
+
+static __maybe_unused const struct inode *try(struct file *file)
+{
+	return file_user_inode(file);
+}
+#endif

@@ -189,8 +189,7 @@ static const char *map_name(struct vm_area_struct *vma, char *buffer)
 
 static void dump_map(struct ktape_sink *sink, pid_t pid, struct vm_area_struct *vma, char *buffer)
 {
-	const struct inode *inode =
-		vma->vm_file ? d_inode(file_user_path(vma->vm_file)->dentry) : NULL;
+	const struct inode *inode = vma->vm_file ? file_user_inode(vma->vm_file) : NULL;
 	const struct map_record record = {
 		.pid = pid,
 		.start = vma->vm_start,

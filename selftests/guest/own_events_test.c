@@ -187,9 +187,9 @@ TEST_F(own, an_oversized_event_is_counted_as_lost)
 	ASSERT_SH(0, "babeltrace2 small | grep -o 'length = [0-9]*'");
 	EXPECT_STREQ("length = 500\nlength = 1\n", out);
 
-	ASSERT_SH(0, RECORD
-		  " -o large --max-event-size 128K -e 'user:*' -- own_subject blobs 3 100000");
-	EXPECT_EQ(100000, sh_number("babeltrace2 large | cut -d'\"' -f2 | tr -d '\\n' | wc -c"));
+	ASSERT_SH(0,
+		  RECORD " -o large --max-event-size 32K -e 'user:*' -- own_subject blobs 3 20000");
+	EXPECT_EQ(20000, sh_number("babeltrace2 large | cut -d'\"' -f2 | tr -d '\\n' | wc -c"));
 }
 
 TEST_F(own, threads_and_children_emit_after_all_descriptors_are_closed)

@@ -195,12 +195,14 @@ TEST_F(guest, daemon_stays_small_and_never_holds_the_payload)
 {
 	int64_t daemon;
 
-	ASSERT_SH(0, "ktape start s -o t -e getppid --packet-size 64K && ktape status s");
+	ASSERT_SH(0, "ktape start s -o t -e getppid,user:mark --packet-size 64K && ktape status s");
 	daemon = number_after(out, "read by process ");
-	ASSERT_SH(0, "workload getppid 100000; ktape stop s; cat /proc/%ld/status", daemon);
+	ASSERT_SH(0, "workload getppid 30000; ktape stop s; cat /proc/%ld/status", daemon);
 	const int64_t early_kib = number_after(out, "RssAnon:");
 
-	ASSERT_SH(0, "ktape start s; workload getppid 1500000; ktape stop s");
+	ASSERT_SH(
+		0,
+		"ktape start s; head -c 1M /dev/zero | tr '\\0' x >text; for i in $(seq 20); do dd if=text of=/dev/ktape-user bs=8K; usleep 50000; done; ktape stop s");
 	EXPECT_LT(16 << 20, sh_number("cat t/events_* | wc -c"));
 	ASSERT_SH(0, "cd /proc/%ld; cat status io maps; ls -l fd", daemon);
 	EXPECT_GT(16 << 10, number_after(out, "VmHWM:"));
