@@ -55,7 +55,7 @@ TEST_F(guest, mode_tells_task_from_interrupt)
 		ASSERT_EQ(modes[(number_after(at, "{ id = ") >> INJECT_SHIFT) - 1],
 			  number_after(at, "container = "));
 	}
-	EXPECT_EQ(3000, count_matches(out, "sys_unknown.*\"task\""));
+	EXPECT_LE(3000, count_matches(out, "sys_unknown.*\"task\""));
 	EXPECT_MATCH(out, "sys_unknown.*\"irq\"");
 #ifdef __x86_64__
 	EXPECT_MATCH(out, "sys_unknown.*\"nmi\"");

@@ -69,7 +69,7 @@ TEST_F(guest, patterns_select_what_they_seem_to)
 		{ "sched_*yield", "" },
 		{ "+later:*", "+later:*\n" },
 		{ "+later:* !later:*", "" },
-		{ "signal", "signal:signal_deliver\nsignal:signal_generate\n" },
+		{ "raw_syscalls", "raw_syscalls:sys_enter\nraw_syscalls:sys_exit\n" },
 		{ "sys_enter_newuname", "syscalls:sys_enter_newuname\n" },
 		{ "sys_enter_uname", "syscalls:sys_enter_newuname\n" },
 		{ "syscalls", "syscalls:*\n" },
@@ -202,7 +202,7 @@ TEST_F(guest, daemon_stays_small_and_never_holds_the_payload)
 
 	ASSERT_SH(
 		0,
-		"ktape start s; head -c 1M /dev/zero | tr '\\0' x >text; for i in $(seq 20); do dd if=text of=/dev/ktape-user bs=8K; usleep 50000; done; ktape stop s");
+		"ktape start s; head -c 1048576 /dev/zero | tr '\\0' x >text; for i in $(seq 20); do dd if=text of=/dev/ktape-user bs=8K; usleep 50000; done; ktape stop s");
 	EXPECT_LT(16 << 20, sh_number("cat t/events_* | wc -c"));
 	ASSERT_SH(0, "cd /proc/%ld; cat status io maps; ls -l fd", daemon);
 	EXPECT_GT(16 << 10, number_after(out, "VmHWM:"));
