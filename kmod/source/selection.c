@@ -93,7 +93,7 @@ static void free_rules(struct list_head *rules)
  * Drops the rules that @newest has overridden everywhere. Only a disabled hook can
  * still be bound to one of their filters, and it is bound anew before it runs again.
  */
-static void drop_rules_before(struct ktape_selection *selection, const struct rule *newest)
+static void drop_rules_before(struct ktape_selection *selection, struct rule *newest)
 {
 	const bool covers_all = !strcmp(newest->pattern, "*");
 	bool has_filters = false;
@@ -103,6 +103,7 @@ static void drop_rules_before(struct ktape_selection *selection, const struct ru
 	list_for_each_entry_safe(rule, next, &selection->rules, link) {
 		if (rule == newest || (!covers_all && strcmp(rule->pattern, newest->pattern)))
 			continue;
+		newest->has_matched |= rule->has_matched;
 		list_move(&rule->link, &dropped);
 		selection->nr_rules--;
 		has_filters |= !!rule->filter;
