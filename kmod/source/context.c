@@ -157,7 +157,8 @@ void ktape_contexts_read(const struct ktape_contexts *contexts, struct ktape_con
 	values->tid = current->pid;
 	values->pid = current->tgid;
 	memcpy(values->comm, current->comm, sizeof(values->comm));
-	values->mode = interrupt_context_level();
+	/* On PREEMPT_RT, a soft interrupt runs at the level of a task. */
+	values->mode = interrupt_context_level() ?: !!in_serving_softirq();
 	values->node = numa_node_id();
 	values->size = event_size;
 	if (contexts->chosen & BIT(KTAPE_CONTEXT_VTID))
