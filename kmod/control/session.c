@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Sessions: their names, and starting and stopping them. */
-#include <linux/ctype.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uuid.h>
@@ -28,13 +27,7 @@ void __init ktape_sessions_allow(void)
 /* Names become file names, in sysfs and in traces. */
 bool ktape_name_is_valid(const char *name)
 {
-	size_t i;
-
-	for (i = 0; i < KTAPE_NAME_SIZE && name[i]; i++) {
-		if (!(isascii(name[i]) && isalnum(name[i])) && !strchr(i ? "_-." : "_", name[i]))
-			return false;
-	}
-	return i && i < KTAPE_NAME_SIZE;
+	return ktape_is_word(name, KTAPE_NAME_SIZE, "_-.") && !strchr("-.", name[0]);
 }
 
 static struct ktape_session *find_locked(const char *name)

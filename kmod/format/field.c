@@ -5,18 +5,25 @@
 
 #include "format/field.h"
 
+/* Does @name end within @size bytes, after one or more letters, digits and characters of @marks? */
+bool ktape_is_word(const char *name, size_t size, const char *marks)
+{
+	size_t i;
+
+	for (i = 0; i < size && name[i]; i++) {
+		if (!(isascii(name[i]) && isalnum(name[i])) && !strchr(marks, name[i]))
+			return false;
+	}
+	return i && i < size;
+}
+
 /* Is it a C identifier that ends within @size bytes, and no keyword with a '_' in front? */
 bool ktape_is_identifier(const char *name, size_t size)
 {
 	static const char *const keywords[] = { "Bool", "Complex", "Imaginary" };
-	size_t i;
 
-	for (i = 0; i < size && name[i]; i++) {
-		if (!isascii(name[i]) ||
-		    !(name[i] == '_' || (i ? isalnum(name[i]) : isalpha(name[i]))))
-			return false;
-	}
-	return i && i < size && match_string(keywords, ARRAY_SIZE(keywords), name) < 0;
+	return ktape_is_word(name, size, "_") && !isdigit(name[0]) &&
+	       match_string(keywords, ARRAY_SIZE(keywords), name) < 0;
 }
 
 static const char *stem(const struct ktape_field *field)

@@ -149,6 +149,7 @@ static __always_inline u64 ktape_field_integer(const struct ktape_field *field, 
 	return field->flags & KTAPE_FIELD_IS_SIGNED ? (u64)((s64)value >> spare) : value >> spare;
 }
 
+bool ktape_is_word(const char *name, size_t size, const char *marks);
 bool ktape_is_identifier(const char *name, size_t size);
 bool ktape_field_names_clash(const struct ktape_field *a, const struct ktape_field *b);
 bool ktape_field_is_repeated(const struct ktape_field *field, const struct ktape_field *first);

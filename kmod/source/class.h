@@ -19,7 +19,7 @@ struct ktape_stream;
 
 /**
  * struct ktape_hook - one class in one channel
- * @direct: where ktape_event_begin() writes; a closed detour if the event needs more care
+ * @direct: where ktape_direct_begin() writes; a closed detour if the event needs more care
  * @sink: the channel's side
  * @class: the source's side
  * @filter: NULL to accept every event; readers have preemption off

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Events at the entry and the return of any function, through kprobes and uprobes. */
-#include <linux/ctype.h>
 #include <linux/file.h>
 #include <linux/kprobes.h>
 #include <linux/security.h>
@@ -300,17 +299,6 @@ static int hold_file(struct function *function)
 	return err;
 }
 
-static bool name_is_valid(const char *name)
-{
-	size_t i;
-
-	for (i = 0; i < KTAPE_FUNCTION_NAME_SIZE && name[i]; i++) {
-		if (!(isascii(name[i]) && isalnum(name[i])) && !strchr("_.$-", name[i]))
-			return false;
-	}
-	return i && i < KTAPE_FUNCTION_NAME_SIZE;
-}
-
 static void function_free(struct function *function)
 {
 	if (function->path.dentry)
@@ -326,7 +314,8 @@ int ktape_function_add(struct ktape_selection *selection, const struct ktape_fun
 	int err;
 
 	if (attr->flags & ~FUNCTION_FLAGS || attr->reserved ||
-	    attr->nr_arguments > KTAPE_MAX_ARGUMENTS || !name_is_valid(attr->name))
+	    attr->nr_arguments > KTAPE_MAX_ARGUMENTS ||
+	    !ktape_is_word(attr->name, sizeof(attr->name), "_.$-"))
 		return -EINVAL;
 	list_for_each_entry(function, &selection->functions, link) {
 		if (!strcmp(function->attr.name, attr->name))
