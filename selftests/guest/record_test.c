@@ -214,6 +214,7 @@ TEST_F(guest, refusals_give_the_remedy_and_leave_nothing)
 		  "two channels are called 'events'" },
 		{ 2, "ktape record -o t --channel state", "add --no-state-dump" },
 		{ 2, "ktape record -o t --channel a/b", "cannot name a channel" },
+		{ 2, "ktape record -o t --channel a.b", "cannot name a channel" },
 		{ 2, "ktape record -o t $(seq 16 | sed 's/^/--channel c/')",
 		  "at most 16 channels" },
 		{ 2, "ktape enable s", "needs a session and events" },

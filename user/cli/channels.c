@@ -15,7 +15,7 @@
 #define EVENT_OVERHEAD 256 /* the headers of a packet and of an event, and small contexts */
 #define XTRACE_COMPANIONS 2
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 static bool has_channel(const struct options *options, const char *name)
 {
@@ -57,10 +57,9 @@ static int add_default_channel(struct options *options)
 int channels_begin(struct options *options, const char *name)
 {
 	if (!*name || strlen(name) >= KTAPE_NAME_SIZE || name[strspn(name, NAME_CHARACTERS)] ||
-	    *name == '.' || *name == '-')
-		return fail(
-			"'%s' cannot name a channel; use up to %d letters, digits, '_', '-' and '.'",
-			name, KTAPE_NAME_SIZE - 1);
+	    *name == '-')
+		return fail("'%s' cannot name a channel; use up to %d letters, digits, '_' and '-'",
+			    name, KTAPE_NAME_SIZE - 1);
 	if (!selection_is_empty(&options->defaults.selection) && add_default_channel(options))
 		return -1;
 	return add(options, name, (struct channel_options){ .attr = options->defaults.attr });
