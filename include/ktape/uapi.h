@@ -16,7 +16,7 @@
 #include <linux/types.h>
 
 #define KTAPE_VERSION_MAJOR 0
-#define KTAPE_VERSION_MINOR 2
+#define KTAPE_VERSION_MINOR 3
 
 /* Names are 1 to 63 of A-Z a-z 0-9 _ - . and start with neither '.' nor '-'. */
 #define KTAPE_NAME_SIZE 64
@@ -57,10 +57,21 @@
 #define KTAPE_IOC_SCAN_DONE KTAPE_IOC(0x1a) /* struct ktape_scan */
 #define KTAPE_IOC_FUNCTION_ADD KTAPE_IOC(0x1b) /* struct ktape_function_attr */
 #define KTAPE_IOC_CHANNEL_EVENTS KTAPE_IOC(0x1c) /* struct ktape_event_query */
+#define KTAPE_IOC_TRIGGER_ADD KTAPE_IOC(0x1d) /* struct ktape_trigger; returns its number */
+#define KTAPE_IOC_TRIGGER_INFO KTAPE_IOC(0x1e) /* struct ktape_trigger */
+#define KTAPE_IOC_TRIGGER_REMOVE KTAPE_IOC(0x1f) /* struct ktape_trigger */
+#define KTAPE_IOC_TRIGGER_FIRE KTAPE_IOC(0x20) /* struct ktape_trigger */
+#define KTAPE_IOC_SNAPSHOT_OPEN KTAPE_IOC(0x21) /* struct ktape_snapshot; returns a file */
+#define KTAPE_IOC_SESSION_WATCH KTAPE_IOC(0x22) /* returns another file of the session */
 
 /* On a stream's file. */
 #define KTAPE_IOC_PACKET_ACQUIRE KTAPE_IOC(0x30) /* struct ktape_packet */
 #define KTAPE_IOC_PACKET_RELEASE KTAPE_IOC(0x31) /* struct ktape_packet_ack */
+
+/* On a snapshot's file. */
+#define KTAPE_IOC_SNAPSHOT_STREAM KTAPE_IOC(0x38) /* struct ktape_snapshot_stream */
+#define KTAPE_IOC_SNAPSHOT_READ KTAPE_IOC(0x39) /* struct ktape_snapshot_read */
+#define KTAPE_IOC_SNAPSHOT_DONE KTAPE_IOC(0x3a)
 
 #define KTAPE_FEATURE_HINTS (1U << 0) /* KTAPE_SESSION_HINT_GATE and the xtrace formats */
 #define KTAPE_FEATURE_TRACEPOINTS (1U << 1) /* every tracepoint, not just those with own probes */
@@ -136,6 +147,11 @@ enum ktape_state {
 	KTAPE_STATE_DESTROYED,
 };
 
+#define KTAPE_STATUS_WATCHED (1U << 0) /* its reader came by SESSION_WATCH, and drains nothing */
+#define KTAPE_STATUS_WAITING (1U << 1) /* it runs, but records nothing until a trigger starts it */
+#define KTAPE_STATUS_TRIGGERED (1U << 2) /* a trigger has stopped it */
+#define KTAPE_STATUS_HOLDING (1U << 3) /* a trigger's snapshot waits for SNAPSHOT_OPEN */
+
 struct ktape_session_info {
 	__u32 size;
 	__u32 flags;
@@ -154,6 +170,9 @@ struct ktape_session_info {
 	__u64 xtrace_skipped; /* times that a debugged task, a 32-bit one or a uprobe went unseen */
 	__u32 xtrace_incomplete_opcode; /* the latest of those instructions */
 	__u32 reserved;
+	__u8 uuid[16];
+	__u32 status; /* KTAPE_STATUS_* */
+	__u32 reserved2;
 };
 
 enum ktape_format {
@@ -166,7 +185,7 @@ enum ktape_format {
 enum ktape_mode {
 	KTAPE_MODE_DISCARD, /* a full buffer drops new events and counts them; for CTF */
 	KTAPE_MODE_BLOCK, /* a full buffer makes the traced task wait; for xtrace */
-	KTAPE_MODE_OVERWRITE, /* it drops its oldest packet, unless the reader owns that; for CTF */
+	KTAPE_MODE_OVERWRITE, /* it drops its oldest packet, unless that is being read */
 };
 
 enum ktape_layout {
@@ -215,6 +234,9 @@ enum ktape_context {
  */
 #define KTAPE_CHANNEL_STATE_DUMP (1U << 0)
 
+/* The channel that the module adds with a session's first trigger. It has an event for each firing. */
+#define KTAPE_CHANNEL_TRIGGERS (1U << 1)
+
 /* Fails with EOPNOTSUPP if the machine lacks one of the performance counters. */
 struct ktape_channel_attr {
 	__u32 size;
@@ -249,6 +271,8 @@ struct ktape_channel_info {
 	__u32 max_event_size;
 	__u32 flags;
 	__u32 reserved2;
+	__u32 header_size; /* each packet's records start this far in */
+	__u32 reserved3;
 };
 
 #define KTAPE_MAX_OPERANDS 32
@@ -334,6 +358,77 @@ struct ktape_function_attr {
 	struct ktape_value_attr result; /* 0 bytes for none */
 };
 
+#define KTAPE_MAX_TRIGGERS 16
+#define KTAPE_MAX_KEEP_NS (24 * 3600 * 1000000000ULL)
+
+/* What the CLI and sysfs limit a snapshot trigger to, unless they are told otherwise. */
+#define KTAPE_DEFAULT_SNAPSHOTS 100
+
+enum ktape_action {
+	KTAPE_ACTION_START,
+	KTAPE_ACTION_STOP,
+	KTAPE_ACTION_SNAPSHOT,
+};
+
+enum ktape_cause {
+	KTAPE_CAUSE_EVENT,
+	KTAPE_CAUSE_HINT, /* either of the next two */
+	KTAPE_CAUSE_HINT_9,
+	KTAPE_CAUSE_HINT_13,
+	KTAPE_CAUSE_SYSFS, /* a write to the session's file "trigger" */
+	KTAPE_CAUSE_OOPS,
+	KTAPE_CAUSE_PANIC,
+};
+
+#define KTAPE_ACTION_NAMES "start", "stop", "snapshot"
+#define KTAPE_CAUSE_NAMES "event", "hint", "hint9", "hint13", "sysfs", "oops", "panic"
+
+/* EVENT_SWITCH, EVENT_DESCRIBE and CHANNEL_EVENTS take this for a channel, to steer a trigger. */
+#define KTAPE_TRIGGER_CHANNEL(number) (0x100 + (number))
+
+/*
+ * ADD takes @action, @cause, @keep_ns and @limit. A trigger on events has none
+ * until EVENT_SWITCH gives it some. INFO and REMOVE take @number, and fail with
+ * ENOENT if no trigger has it. FIRE carries out @action now, with @keep_ns.
+ */
+struct ktape_trigger {
+	__u32 size;
+	__u32 number; /* from 1 to KTAPE_MAX_TRIGGERS */
+	__u32 action; /* enum ktape_action */
+	__u32 cause; /* enum ktape_cause */
+	__u64 keep_ns; /* record for this long afterwards, then stop or take the snapshot */
+	__u64 limit; /* fire at most this often; 0 for no limit */
+	__u64 nr_fired;
+	__u64 nr_missed; /* times that the snapshot before had yet to be saved */
+};
+
+#define KTAPE_SNAPSHOT_HELD (1U << 0)
+
+/*
+ * Keeps all that the buffers hold from being overwritten, and opens it for reading.
+ * If a trigger has done so already, this opens that snapshot and sets the flag. If
+ * the caller sets the flag and none has, it fails with EAGAIN. It fails with EBUSY
+ * while another snapshot is open or being taken.
+ *
+ * A trigger's snapshot is held again if its file is closed before SNAPSHOT_DONE.
+ */
+struct ktape_snapshot {
+	__u32 size;
+	__u32 flags; /* KTAPE_SNAPSHOT_* */
+	__u32 trigger; /* the number of the one that holds it; 0 for TRIGGER_FIRE and sysfs */
+	__u32 reserved;
+};
+
+/* Fails with ENXIO if the snapshot has no such stream. */
+struct ktape_snapshot_stream {
+	__u32 size;
+	__u32 channel; /* in */
+	__u32 stream; /* in */
+	__u32 nr_packets; /* the last may be unfinished, and then has no header or padding yet */
+	__u64 first_seq;
+	__u64 total_lost;
+};
+
 /*
  * Fails with ENXIO if there is no such stream, and with EBUSY if it has a reader.
  * A CPU gets its CTF streams when it first comes online. While any of a session's
@@ -371,6 +466,29 @@ struct ktape_packet_desc {
 	__u64 tag; /* the format's own; see KTAPE_CTF_TAG_* and KTAPE_XTRACE_TAG_* */
 	__u32 used; /* bytes */
 	__u32 nr_events;
+};
+
+/* A sealed packet's descriptor, and what a reader lacks who has not seen the packets before it. */
+struct ktape_packet_note {
+	struct ktape_packet_desc desc;
+	__u64 lost_before; /* the total_lost of the packet before */
+	__u64 bytes_before; /* in the stream */
+	__u64 origin; /* how many of those were before the packet's xtrace capture */
+};
+
+#define KTAPE_READ_RELEASE (1U << 0) /* let the writers have the packets before @seq */
+
+/* Describes a packet and copies some of it. Fails with ERANGE if it or the bytes are not there. */
+struct ktape_snapshot_read {
+	__u32 size;
+	__u32 flags; /* KTAPE_READ_* */
+	__u32 channel;
+	__u32 stream;
+	__u64 seq;
+	__u32 offset;
+	__u32 length;
+	__aligned_u64 buffer;
+	struct ktape_packet_note note; /* out */
 };
 
 /* Fails with EAGAIN if no packet is ready, and with ENODATA if none ever will be. */

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A session that holds still: a snapshot, or what a crash dump has of one.
+ * Functions that return an int return -1 after saying what went wrong.
+ */
+#ifndef KTAPE_IMAGE_H
+#define KTAPE_IMAGE_H
+
+#include <ktape/ktape.h>
+
+/* A row of whole records: a packet without its header and padding, or a part of one. */
+struct piece {
+	uint64_t seq; /* one more than the piece before, unless some are missing between them */
+	uint64_t time_begin;
+	uint64_t time_end;
+	uint64_t lost_before; /* events, in the whole stream */
+	uint64_t total_lost; /* likewise, up to the piece's end */
+	uint64_t events_before; /* likewise, but those that were written */
+	uint64_t tag;
+	uint64_t position; /* of its first byte in its xtrace capture, or UNKNOWN_POSITION */
+	uint32_t size;
+	uint32_t nr_events;
+	uint32_t place; /* where its first byte is in the stream's buffer; for the image's use */
+};
+
+#define UNKNOWN_POSITION UINT64_MAX
+
+struct image_stream {
+	struct image *image;
+	const struct ktape_channel_info *channel;
+	uint32_t number;
+	uint32_t nr_pieces;
+	uint64_t total_lost; /* up to its end, which may be after the last piece's */
+};
+
+/* What image_ops.get() returns for a piece that is missing or damaged. */
+#define PIECE_IS_GONE 1
+
+struct image_ops {
+	/* Sets *@stream to NULL if there is no such stream. */
+	int (*open)(struct image *image, uint32_t channel, uint32_t number,
+		    struct image_stream **stream);
+	int (*get)(struct image_stream *stream, uint32_t index, struct piece *piece);
+	int (*read)(struct image_stream *stream, const struct piece *piece, uint32_t offset,
+		    void *buffer, uint32_t size);
+	/* The pieces before @index are of no more use. Only a live image has this. */
+	void (*release)(struct image_stream *stream, uint32_t index);
+	void (*close)(struct image_stream *stream);
+};
+
+struct image {
+	const struct image_ops *ops;
+	struct ktape_session_info info; /* nr_channels, vector_bits, uuid and the clock */
+	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS]; /* all but the counts */
+	const char *metadata;
+	uint32_t metadata_length;
+};
+
+/* What went into a trace. Saving adds to it. */
+struct image_totals {
+	uint64_t bytes;
+	uint64_t nr_events;
+	uint64_t nr_instructions;
+	uint64_t nr_lost; /* events that the trace reports as lost */
+	uint64_t nr_earlier; /* events and instructions that had been overwritten */
+	uint64_t nr_gone; /* pieces */
+	uint64_t nr_captures;
+};
+
+/* Writes an ordinary trace. */
+int image_save(struct image *image, const char *path, struct image_totals *totals);
+
+#endif /* KTAPE_IMAGE_H */
