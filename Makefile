@@ -24,6 +24,7 @@ LDLIBS := -luring $(LIB_LDLIBS)
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
 DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
+RECOVER_OBJECTS := $(call objects,user/recover/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
 .PHONY: all module tools install clean test demo bench lint format
@@ -50,7 +51,7 @@ $(O)/$(SONAME): $(LIB_OBJECTS) user/lib/libktape.map
 $(O)/libktape.so: $(O)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(O)/ktape: $(CLI_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
+$(O)/ktape: $(CLI_OBJECTS) $(RECOVER_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/ktaped: $(O)/user/daemon/ktaped.o $(DRAIN_OBJECTS) $(O)/libktape.a

@@ -3,7 +3,7 @@
 #ifndef _UAPI_KTAPE_CTF_H
 #define _UAPI_KTAPE_CTF_H
 
-#include <linux/types.h>
+#include <ktape/uapi.h>
 
 /* The metadata's env.ktape_layout. */
 #define KTAPE_CTF_LAYOUT 1
@@ -24,6 +24,24 @@ struct ktape_ctf_packet {
 	__u64 events_discarded;
 	__u32 cpu_id;
 } __attribute__((packed));
+
+/* Packets go to disk without their unused tail. */
+static inline void ktape_ctf_put_packet(struct ktape_ctf_packet *header,
+					const struct ktape_packet_desc *desc, const __u8 *uuid,
+					__u32 channel, __u32 cpu)
+{
+	header->magic = KTAPE_CTF_MAGIC;
+	__builtin_memcpy(header->uuid, uuid, sizeof(header->uuid));
+	header->stream_id = channel;
+	header->stream_instance_id = cpu;
+	header->timestamp_begin = desc->time_begin;
+	header->timestamp_end = desc->time_end;
+	header->content_size = (desc->used - KTAPE_CTF_TAG_PADDING(desc->tag)) * 8ULL;
+	header->packet_size = desc->used * 8ULL;
+	header->packet_seq_num = desc->seq;
+	header->events_discarded = desc->total_lost;
+	header->cpu_id = cpu;
+}
 
 /* The compact event header is 32 bits: the id, then the low bits of the time. */
 #define KTAPE_CTF_ID_BITS 12

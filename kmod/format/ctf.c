@@ -68,22 +68,3 @@ void ktape_ctf_pad_packet(void *packet, struct ktape_packet_desc *desc)
 	desc->tag = desc->nr_events ? padding : desc->used - sizeof(struct ktape_ctf_packet);
 	desc->used += padding;
 }
-
-/* Packets go to disk without their unused tail. */
-void ktape_ctf_put_packet(void *packet, const struct ktape_packet_desc *desc, const u8 *uuid,
-			  u32 channel, u32 cpu)
-{
-	struct ktape_ctf_packet *header = packet;
-
-	header->magic = KTAPE_CTF_MAGIC;
-	memcpy(header->uuid, uuid, sizeof(header->uuid));
-	header->stream_id = channel;
-	header->stream_instance_id = cpu;
-	header->timestamp_begin = desc->time_begin;
-	header->timestamp_end = desc->time_end;
-	header->content_size = (desc->used - KTAPE_CTF_TAG_PADDING(desc->tag)) * 8ULL;
-	header->packet_size = desc->used * 8ULL;
-	header->packet_seq_num = desc->seq;
-	header->events_discarded = desc->total_lost;
-	header->cpu_id = cpu;
-}

@@ -44,7 +44,5 @@ static __always_inline bool ktape_ctf_try_reserve(struct ktape_ring *ring, u64 t
 void *ktape_ctf_reserve(struct ktape_ring *ring, u64 time, u32 id, u32 size);
 void *ktape_ctf_reserve_aligned(struct ktape_ring *ring, u64 time, u32 id, u32 size);
 void ktape_ctf_pad_packet(void *packet, struct ktape_packet_desc *desc);
-void ktape_ctf_put_packet(void *packet, const struct ktape_packet_desc *desc, const u8 *uuid,
-			  u32 channel, u32 cpu);
 
 #endif /* KTAPE_FORMAT_CTF_H */

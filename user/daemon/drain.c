@@ -13,11 +13,9 @@
 #include <assert.h>
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/drain.h"
@@ -68,8 +66,8 @@ static void cut_after_failure(struct drain *drain, struct stream *stream)
 {
 	struct output_file *file = &stream->file;
 
-	if (!file->is_cut && file->fd >= 0 && ftruncate(file->fd, (off_t)file->size))
-		output_fail(&drain->output, file->name, errno);
+	if (!file->is_cut)
+		output_file_cut(file);
 	file->is_cut = true;
 	drain->stats.has_failed = true;
 	ktape_session_destroy(drain->session);
@@ -325,19 +323,6 @@ static int create_engine(struct drain *drain)
 	return drain->engine ? 0 : fail("out of memory");
 }
 
-/* A stream takes five descriptors, and a file size limit should be an error like any other. */
-static void prepare_process(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGPIPE, SIG_IGN);
-}
-
 /* Becomes the reader of @session. @max_size bounds the stream files. NULL means it said why. */
 struct drain *drain_create(int session, const char *path, uint64_t max_size)
 {
@@ -351,7 +336,7 @@ struct drain *drain_create(int session, const char *path, uint64_t max_size)
 	drain->session_events = POLLIN | POLLPRI;
 	drain->max_size = max_size;
 	drain->output.dir = -1;
-	prepare_process();
+	output_prepare_process();
 	if (streams_open_new(&drain->streams, session) || create_engine(drain) ||
 	    output_open(&drain->output, path, session) || start_new_streams(drain)) {
 		drain_destroy(drain);

@@ -41,6 +41,7 @@ struct image_ops {
 	int (*open)(struct image *image, uint32_t channel, uint32_t number,
 		    struct image_stream **stream);
 	int (*get)(struct image_stream *stream, uint32_t index, struct piece *piece);
+	/* This too may return PIECE_IS_GONE. */
 	int (*read)(struct image_stream *stream, const struct piece *piece, uint32_t offset,
 		    void *buffer, uint32_t size);
 	/* The pieces before @index are of no more use. Only a live image has this. */
@@ -69,5 +70,13 @@ struct image_totals {
 
 /* Writes an ordinary trace. */
 int image_save(struct image *image, const char *path, struct image_totals *totals);
+
+/* For the formats. */
+struct output;
+
+/* Appends a piece's bytes from @from on to @fd, at @offset. */
+int image_copy(struct image_stream *stream, const struct piece *piece, uint32_t from,
+	       const struct output *output, const char *name, int fd, uint64_t offset);
+int image_save_ctf(struct image *image, struct output *output, struct image_totals *totals);
 
 #endif /* KTAPE_IMAGE_H */

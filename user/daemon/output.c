@@ -2,12 +2,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/image.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
 
@@ -126,7 +129,7 @@ int output_check(const char *path, bool is_ctf_only)
 	return 0;
 }
 
-static int make_directories(const char *path)
+int output_make_directories(const char *path)
 {
 	char parent[PATH_MAX];
 
@@ -142,32 +145,55 @@ static int make_directories(const char *path)
 	return 0;
 }
 
-static bool has_only_ctf(const struct output *output)
+/* A stream takes up to five descriptors, and a file size limit should be an error like any other. */
+void output_prepare_process(void)
 {
-	struct ktape_channel_info channel;
+	struct rlimit limit;
 
-	for (uint32_t id = 0; !ktape_channel_get_info(output->session, id, &channel); id++) {
-		if (channel.format != KTAPE_FORMAT_CTF)
-			return false;
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
 	}
-	return true;
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static int open_directory(struct output *output, bool is_ctf_only)
+{
+	const char *path = output->path;
+
+	output->ctf_prefix = is_ctf_only ? "" : "ctf/";
+	if (output_check(path, is_ctf_only) || output_make_directories(path))
+		return -1;
+	output->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return output->dir < 0 ? fail("cannot open '%s': %s", path, strerror(errno)) : 0;
 }
 
 int output_open(struct output *output, const char *path, int session)
 {
-	bool is_ctf_only;
+	struct ktape_channel_info channel;
+	bool is_ctf_only = true;
 	int err;
 
 	*output = (struct output){ .path = path, .dir = -1, .session = session };
 	err = ktape_session_get_info(session, &output->info);
 	if (err)
 		return fail("cannot query the session: %s", strerror(-err));
-	is_ctf_only = has_only_ctf(output);
-	output->ctf_prefix = is_ctf_only ? "" : "ctf/";
-	if (output_check(path, is_ctf_only) || make_directories(path))
-		return -1;
-	output->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return output->dir < 0 ? fail("cannot open '%s': %s", path, strerror(errno)) : 0;
+	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++)
+		is_ctf_only &= channel.format == KTAPE_FORMAT_CTF;
+	return open_directory(output, is_ctf_only);
+}
+
+int output_open_image(struct output *output, const char *path, const struct image *image)
+{
+	bool is_ctf_only = true;
+
+	*output = (struct output){
+		.path = path, .dir = -1, .session = -1, .image = image, .info = image->info
+	};
+	for (uint32_t id = 0; id < image->info.nr_channels; id++)
+		is_ctf_only &= image->channels[id].format == KTAPE_FORMAT_CTF;
+	return open_directory(output, is_ctf_only);
 }
 
 void output_close(struct output *output)
@@ -187,6 +213,14 @@ int output_file_open(struct output_file *file, struct output *output)
 			    channel->name);
 	file->ops = ops_by_format[channel->format];
 	return file->ops->open(file);
+}
+
+/* After a failure: leaves only the whole packets. Returns -1. */
+int output_file_cut(const struct output_file *file)
+{
+	if (file->fd >= 0 && ftruncate(file->fd, (off_t)file->size))
+		output_fail(file->output, file->name, errno);
+	return -1;
 }
 
 /* Network file systems report some write errors only now. */

@@ -12,11 +12,13 @@
 #include <ktape/ktape.h>
 
 struct capture;
+struct image;
 
 struct output {
 	const char *path;
 	int dir;
-	int session;
+	int session; /* or -1, and then the packets are those of @image */
+	const struct image *image;
 	struct ktape_session_info info;
 
 	const char
@@ -55,11 +57,15 @@ struct output_ops {
 
 extern const struct output_ops ctf_output_ops, xtrace_output_ops, xtrace_side_output_ops;
 
+void output_prepare_process(void);
 int output_check(const char *path, bool is_ctf_only);
+int output_make_directories(const char *path);
 int output_open(struct output *output, const char *path, int session);
+int output_open_image(struct output *output, const char *path, const struct image *image);
 void output_close(struct output *output);
 
 int output_file_open(struct output_file *file, struct output *output);
+int output_file_cut(const struct output_file *file);
 int output_file_close(struct output_file *file);
 
 /* For the formats. */

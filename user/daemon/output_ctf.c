@@ -7,22 +7,32 @@
 
 #include <ktape/ctf.h>
 
+#include "daemon/image.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
+
+static int replace_metadata(struct output *output, const char *text, uint32_t length)
+{
+	if (output_replace(output, output->ctf_prefix, "metadata", text, length))
+		return -1;
+	output->metadata_length = length;
+	return 0;
+}
 
 static int write_metadata(struct output *output)
 {
 	char *text;
-	const int length = ktape_session_get_metadata(output->session, &text);
-	int err;
+	int ret;
 
-	if (length < 0)
-		return fail("cannot get the metadata: %s", strerror(-length));
-	err = output_replace(output, output->ctf_prefix, "metadata", text, length);
-	if (!err)
-		output->metadata_length = length;
+	if (output->image)
+		return replace_metadata(output, output->image->metadata,
+					output->image->metadata_length);
+	ret = ktape_session_get_metadata(output->session, &text);
+	if (ret < 0)
+		return fail("cannot get the metadata: %s", strerror(-ret));
+	ret = replace_metadata(output, text, ret);
 	free(text);
-	return err;
+	return ret;
 }
 
 static int prepare_directory(struct output *output)

@@ -132,7 +132,8 @@ static void pass_claim(struct walk *walk, unsigned int level)
 		take_packets_before(walk, before.packet);
 		take_piece(walk, before);
 	}
-	salvage->nr_torn += after.nr_events - (before.packet == after.packet ? before.nr_events : 0);
+	salvage->nr_torn +=
+		after.nr_events - (before.packet == after.packet ? before.nr_events : 0);
 	walk->at = after;
 }
 
