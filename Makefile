@@ -52,7 +52,7 @@ $(O)/libktape.so: $(O)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 $(O)/ktape: $(CLI_OBJECTS) $(RECOVER_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lkdumpfile $(LDLIBS)
 
 $(O)/ktaped: $(O)/user/daemon/ktaped.o $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -63,8 +63,8 @@ $(O)/%.o: %.c | $(O)/.libraries
 
 $(O)/.libraries:
 	@$(CC) $(CPPFLAGS) $(CFLAGS) -include liburing.h -include libelf.h -include bpf/bpf.h \
-		-fsyntax-only -x c /dev/null || \
-		{ echo "the tools need liburing, libelf and libbpf; on Debian: apt-get install liburing-dev libelf-dev libbpf-dev" >&2; exit 1; }
+		-include libkdumpfile/kdumpfile.h -fsyntax-only -x c /dev/null || \
+		{ echo "the tools need liburing, libelf, libbpf and libkdumpfile; on Debian: apt-get install liburing-dev libelf-dev libbpf-dev libkdumpfile-dev" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 # The module is installed by DKMS.

@@ -7,8 +7,10 @@
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${KTAPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktape}
 
-GUEST_PACKAGES=(busybox-static libc6-dev liburing-dev libelf-dev libbpf-dev
-	babeltrace2 gzip sqlite3)
+GUEST_PACKAGES=(busybox-static libc6-dev liburing-dev libelf-dev libbpf-dev libkdumpfile-dev
+	babeltrace2 gzip sqlite3 libdw1 libxenmisc4.17)
+# Their libraries are above. Their other dependencies would bring in Perl and dpkg.
+GUEST_PROGRAMS=(kexec-tools makedumpfile)
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
 
 say() { printf 'ktape: %s\n' "$*" >&2; }
@@ -123,6 +125,7 @@ make_root() {
 	local dir=$1 link
 
 	unpack closure "$(debian_arch "$2")" "$dir" "${GUEST_PACKAGES[@]}"
+	unpack alone "$(debian_arch "$2")" "$dir" "${GUEST_PROGRAMS[@]}"
 	# The compiler uses this tree too, and must not follow links out of it.
 	find "$dir" -type l -lname '/*' | while read -r link; do
 		ln -sfnr "$dir$(readlink "$link")" "$link"
@@ -175,7 +178,7 @@ need_guest() {
 	[ "$(debian_arch "$1")" = "$(dpkg --print-architecture)" ] ||
 		cross=("gcc-$(triplet "$1" | tr _ -)")
 	need_host make gcc libc6-dev libelf1 cpio kmod xz-utils "$qemu" "${cross[@]}"
-	cached "root-$1" "${GUEST_PACKAGES[*]}" make_root "$1"
+	cached "root-$1" "${GUEST_PACKAGES[*]} ${GUEST_PROGRAMS[*]}" make_root "$1"
 	cached "kernel-$1-$2" 1 make_kernel "$1" "$2"
 	# Keyed by name, so that checkouts with different init scripts can share the cache.
 	INITRD=initrd-$1-$2-$(cat "$TOP/selftests/vm/init" "$CACHE/kernel-$1-$2/release" \
