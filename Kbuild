@@ -50,6 +50,8 @@ $(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))
 
 ifdef KTAPE_SELFTESTS
 obj-m += selftests/kmod/inject.o selftests/kmod/odd.o selftests/kmod/own.o
+obj-m += selftests/kmod/crash.o
+$(obj)/selftests/kmod/crash.o: | $(addprefix $(obj)/,$(generated))
 obj-m += kmod/example/ktape_example.o
 CFLAGS_selftests/kmod/odd.o := -I$(src)/selftests/kmod
 selftests/kmod/own-y := selftests/kmod/own/main.o selftests/kmod/own/emit.o
