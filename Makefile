@@ -24,7 +24,7 @@ LDLIBS := -luring $(LIB_LDLIBS)
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
 DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
-RECOVER_OBJECTS := $(call objects,user/recover/*.c)
+RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
 .PHONY: all module tools install clean test demo bench lint format
