@@ -17,6 +17,14 @@
 	"      --names          only the events' names\n"                                      \
 	"      --json           everything, for programs\n"
 
+#define RECOVER_OPTIONS_HELP                                                                      \
+	"DUMP is an ELF core such as /proc/vmcore, a kdump or flattened file, or raw memory.\n\n" \
+	"  -o, --output DIR     gets a trace for each session, under the session's name\n"        \
+	"      --list           only show what the dump holds\n"                                  \
+	"      --json           the list, for programs\n"                                         \
+	"      --stale          search all of it, and take what earlier boots have left too\n\n"  \
+	"The exit status is 3 if the dump is truncated or damaged, but gave something.\n"
+
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -32,6 +40,8 @@ static const struct command {
 	  SESSION_OPTIONS_HELP CHANNEL_OPTIONS_HELP },
 	{ "stop", cmd_stop, "NAME", "Pause a session and write out its buffers", "" },
 	{ "destroy", cmd_destroy, "NAME", "End a session and finish its trace", "" },
+	{ "recover", cmd_recover, "DUMP -o DIR | --list [--json] DUMP",
+	  "Write the sessions in a crash dump as traces", RECOVER_OPTIONS_HELP },
 	{ "enable", cmd_enable, "NAME [OPTIONS] [PATTERN...]",
 	  "Add events to a session, or change their filter",
 	  CHANGE_OPTIONS_HELP FILTER_OPTION_HELP },

@@ -48,6 +48,13 @@ void say_progress(const char *format, ...)
 	shows_progress = true;
 }
 
+void erase_progress(void)
+{
+	if (shows_progress)
+		fputs(ERASE_LINE, stderr);
+	shows_progress = false;
+}
+
 void say_to_syslog(void)
 {
 	openlog(program_invocation_short_name, LOG_PID, LOG_DAEMON);

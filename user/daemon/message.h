@@ -9,6 +9,7 @@
 
 PRINTF_LIKE void say(const char *format, ...);
 PRINTF_LIKE void say_progress(const char *format, ...);
+void erase_progress(void);
 void say_to_syslog(void);
 
 /* Says it, and is -1. */
