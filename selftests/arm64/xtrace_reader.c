@@ -137,7 +137,8 @@ static const char *check_flow(const struct xtrace *trace)
 	return NULL;
 }
 
-static const char *check_snapshots(struct xtrace *trace, const uint8_t *data, size_t size)
+static const char *check_snapshots(struct xtrace *trace, const uint8_t *data, size_t size,
+				   bool is_tail)
 {
 	const uint8_t *snapshot = data + HEADER_SIZE;
 	uint64_t count = 0, length, predicate;
@@ -149,22 +150,29 @@ static const char *check_snapshots(struct xtrace *trace, const uint8_t *data, si
 	predicate = (length / 8 + 15) / 16 * 16;
 	trace->snapshots = snapshot;
 	trace->snapshot_size = 36 * 8 + 32 * length + 17 * predicate + length * length + 12 * 8;
-	trace->nr_snapshots = (trace->nr_instructions + INTERVAL - 1) / INTERVAL;
-	if (size != HEADER_SIZE + trace->nr_snapshots * trace->snapshot_size)
-		return "a wrong number of snapshots";
+	trace->nr_snapshots = (size - HEADER_SIZE) / trace->snapshot_size;
+	if ((size - HEADER_SIZE) % trace->snapshot_size)
+		return "a torn snapshot";
 
 	for (const struct item *item = trace->items; item < trace->items + trace->nr_items;
 	     item++) {
-		if (!is_instruction(item) || count++ % INTERVAL)
+		const bool is_there = snapshot < data + size && get_u64(snapshot + 16) == count;
+
+		if (!is_instruction(item))
+			continue;
+		if (is_tail ? !count && size > HEADER_SIZE && !is_there :
+			      is_there != !(count % INTERVAL))
+			return fault("a snapshot too few or too many", item->offset);
+		count++;
+		if (!is_there)
 			continue;
 		if (item->kind != ITEM_PCINST || get_u64(snapshot) ||
-		    get_u64(snapshot + 8) != item->offset || get_u64(snapshot + 16) != count - 1 ||
-		    get_u64(snapshot + 24) != count - 1 ||
+		    get_u64(snapshot + 8) != item->offset || get_u64(snapshot + 24) != count - 1 ||
 		    get_u64(snapshot + trace->snapshot_size - 8) != trace->vector_bits)
 			return fault("a wrong snapshot for the instruction", item->offset);
 		snapshot += trace->snapshot_size;
 	}
-	return NULL;
+	return snapshot < data + size ? "a snapshot of no instruction" : NULL;
 }
 
 static uint8_t *read_one(const char *pattern, const char *suffix, size_t *size)
@@ -181,12 +189,7 @@ static uint8_t *read_one(const char *pattern, const char *suffix, size_t *size)
 	return (uint8_t *)data;
 }
 
-/*
- * Reads the one pair of files whose names start as @pattern, such as
- * "t/xtrace.*.hint9". Returns the first rule of the format that they break, or "".
- * The memory lasts until the next call.
- */
-const char *xtrace_load(struct xtrace *trace, const char *pattern)
+static const char *load(struct xtrace *trace, const char *pattern, bool is_tail)
 {
 	static uint8_t *stream, *snapshots;
 	static struct item *items;
@@ -203,10 +206,25 @@ const char *xtrace_load(struct xtrace *trace, const char *pattern)
 	free(items);
 	broken = parse(trace, stream, stream_size);
 	items = trace->items;
-	return broken							 ?:
-		       check_flow(trace)				 ?:
-		       check_snapshots(trace, snapshots, snapshots_size) ?:
-									   "";
+	broken = broken ?: check_flow(trace);
+	broken = broken ?: check_snapshots(trace, snapshots, snapshots_size, is_tail);
+	return broken ?: "";
+}
+
+/*
+ * Reads the one pair of files whose names start as @pattern, such as
+ * "t/xtrace.*.hint9". Returns the first rule of the format that they break, or "".
+ * The memory lasts until the next call.
+ */
+const char *xtrace_load(struct xtrace *trace, const char *pattern)
+{
+	return load(trace, pattern, false);
+}
+
+/* The same for what was saved from a buffer, where snapshots come at any interval, or never. */
+const char *xtrace_load_tail(struct xtrace *trace, const char *pattern)
+{
+	return load(trace, pattern, true);
 }
 
 size_t xtrace_count(const struct xtrace *trace, enum item_kind kind, uint64_t value)

@@ -43,6 +43,7 @@ struct xtrace {
 };
 
 const char *xtrace_load(struct xtrace *trace, const char *pattern);
+const char *xtrace_load_tail(struct xtrace *trace, const char *pattern);
 size_t xtrace_count(const struct xtrace *trace, enum item_kind kind, uint64_t value);
 size_t xtrace_count_opcode(const struct xtrace *trace, uint32_t opcode);
 uint64_t get_u64(const uint8_t *at);

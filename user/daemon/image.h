@@ -78,5 +78,6 @@ struct output;
 int image_copy(struct image_stream *stream, const struct piece *piece, uint32_t from,
 	       const struct output *output, const char *name, int fd, uint64_t offset);
 int image_save_ctf(struct image *image, struct output *output, struct image_totals *totals);
+int image_save_xtrace(struct image *image, struct output *output, struct image_totals *totals);
 
 #endif /* KTAPE_IMAGE_H */
