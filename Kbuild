@@ -3,14 +3,15 @@
 obj-m := ktape.o
 
 ktape-y := kmod/main.o
-ktape-y += $(addprefix kmod/control/,channels.o command.o device.o ioctl.o machine.o session.o \
-	   session_file.o stream_file.o sysfs.o)
+ktape-y += $(addprefix kmod/control/,channels.o command.o device.o firing.o flight.o ioctl.o \
+	   machine.o session.o session_file.o snapshot.o snapshot_file.o stream_file.o sysfs.o \
+	   trigger.o)
 ktape-y += $(addprefix kmod/source/,builtin.o catalog.o context.o ctype.o filter.o function.o \
-	   hook.o irq.o sched.o scope.o selection.o sink.o state.o syscall.o syscall_class.o \
-	   tracepoint.o)
+	   hook.o irq.o mark.o sched.o scope.o selection.o sink.o state.o syscall.o \
+	   syscall_class.o tracepoint.o)
 ktape-$(CONFIG_PERF_EVENTS) += kmod/source/counter.o
 ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o plan.o text.o tsdl.o)
-ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o ring.o)
+ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o journal.o ring.o)
 ktape-y += kmod/control/user_device.o
 ktape-y += $(addprefix kmod/source/,declared.o module_events.o user_record.o user_slots.o)
 

@@ -109,3 +109,12 @@ static __maybe_unused const struct inode *try(struct file *file)
 	return file_user_inode(file);
 }
 #endif
+
+#ifdef TRY_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+
+static __maybe_unused void try(struct hrtimer *timer)
+{
+	hrtimer_setup(timer, NULL, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+}
+#endif

@@ -4,6 +4,7 @@
 #include <linux/stringify.h>
 
 #include "control/files.h"
+#include "control/flight.h"
 #include "control/sysfs.h"
 #include "control/user_device.h"
 #include "source/builtin.h"
@@ -29,10 +30,13 @@ static int __init ktape_init(void)
 	err = ktape_syscalls_init() ?: ktape_channels_init();
 	if (err)
 		goto err_exit_sources;
-	err = ktape_sysfs_init();
+	err = ktape_journals_init();
 	if (err)
 		goto err_exit_channels;
-	err = ktape_device_init();
+	err = ktape_sysfs_init();
+	if (err)
+		goto err_exit_journals;
+	err = ktape_flight_init() ?: ktape_device_init();
 	if (err)
 		goto err_exit_sysfs;
 	err = ktape_user_device_init();
@@ -45,6 +49,9 @@ err_exit_device:
 	ktape_device_exit();
 err_exit_sysfs:
 	ktape_sysfs_exit();
+	ktape_flight_exit();
+err_exit_journals:
+	ktape_journals_exit();
 err_exit_channels:
 	ktape_channels_exit();
 err_exit_sources:
@@ -57,8 +64,10 @@ static void __exit ktape_exit(void)
 {
 	ktape_device_exit();
 	ktape_sysfs_exit();
+	ktape_flight_exit();
 	ktape_hints_exit();
 	ktape_user_device_exit();
+	ktape_journals_exit();
 	ktape_channels_exit();
 	ktape_generic_exit();
 	ktape_syscalls_exit();

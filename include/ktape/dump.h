@@ -28,7 +28,7 @@ struct ktape_dump_block {
 	__u32 page_size;
 	__u64 self; /* where this copy is */
 	__u64 load; /* random, and the same in all blocks until the module is unloaded */
-	__u64 journal; /* 0 for the module's own; each session's has a higher one than the last */
+	__u64 journal; /* 0 for the module's own; each session has another */
 	__u64 generation; /* of two whole copies, the one with the higher is the newer */
 	__u64 next[KTAPE_DUMP_COPIES]; /* the journal's next block, or zeros */
 	__u64 sibling[KTAPE_DUMP_COPIES]; /* in a first block, the next live session's, or zeros */

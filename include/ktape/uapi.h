@@ -476,7 +476,7 @@ struct ktape_packet_note {
 	__u64 origin; /* how many of those were before the packet's xtrace capture */
 };
 
-#define KTAPE_READ_RELEASE (1U << 0) /* let the writers have the packets before @seq */
+#define KTAPE_READ_RELEASE (1U << 0) /* only let the writers have the packets before @seq */
 
 /* Describes a packet and copies some of it. Fails with ERANGE if it or the bytes are not there. */
 struct ktape_snapshot_read {

@@ -16,10 +16,10 @@
 #define SIDE_PACKETS 16
 
 int ktape_capture_init(struct ktape_capture *capture, const struct ktape_domain *domain,
-		       ktape_hint_gate_fn gate)
+		       const struct ktape_hint_ops *ops)
 {
 	capture->domain = domain;
-	capture->gate = gate;
+	capture->ops = ops;
 	mutex_init(&capture->lock);
 	if (zalloc_cpumask_var(&capture->open_13, GFP_KERNEL) &&
 	    zalloc_cpumask_var(&capture->running, GFP_KERNEL) &&
@@ -46,6 +46,16 @@ void ktape_capture_free(struct ktape_capture *capture)
 	free_cpumask_var(capture->changing);
 }
 
+/* In overwrite mode, a companion has to reach as far back as the instructions do. */
+static u64 side_packets(const struct ktape_channel_attr *main)
+{
+	/* An instruction takes at least five bytes. */
+	const u64 nr_snapshots = KTAPE_SNAPSHOTS_PER_BUFFER + 1 +
+				 main->buffer_size / (5 * KTAPE_XTRACE_SNAPSHOT_INTERVAL);
+
+	return main->mode == KTAPE_MODE_BLOCK ? SIDE_PACKETS : 2 * roundup_pow_of_two(nr_snapshots);
+}
+
 static struct ktape_channel *create_channel(const struct ktape_capture *capture,
 					    const struct ktape_channel_attr *main, u32 id,
 					    enum ktape_xtrace_stream which)
@@ -61,7 +71,7 @@ static struct ktape_channel *create_channel(const struct ktape_capture *capture,
 		attr.packet_size = PAGE_SIZE;
 		if (which == KTAPE_XTRACE_SNAPSHOTS && snapshot_size >= PAGE_SIZE)
 			attr.packet_size = roundup_pow_of_two(snapshot_size + 1);
-		attr.buffer_size = SIDE_PACKETS * attr.packet_size;
+		attr.buffer_size = side_packets(main) * attr.packet_size;
 	}
 	return ktape_channel_create(&attr, id + which, capture->domain, NULL);
 }
@@ -105,6 +115,7 @@ int ktape_capture_add_xtrace(struct ktape_capture *capture, const struct ktape_c
 		err = PTR_ERR_OR_ZERO(channels[count]);
 		if (err)
 			goto err_free_channels;
+		channels[count]->vector_bits = capture->vector_length * BITS_PER_BYTE;
 	}
 	capture->recorders = create_recorders(capture, channels);
 	if (capture->recorders) {
@@ -165,7 +176,7 @@ static void start_cpus(struct ktape_capture *capture, const struct cpumask *cpus
 	cpumask_or(capture->running, capture->running, capture->changing);
 	if (capture->recorders)
 		ktape_flags_capture(capture->changing, capture->recorders);
-	capture->gate(capture->domain, capture->changing, true);
+	capture->ops->gate(capture->domain, capture->changing, true);
 }
 
 static void stop_cpus(struct ktape_capture *capture, const struct cpumask *cpus,
@@ -176,7 +187,7 @@ static void stop_cpus(struct ktape_capture *capture, const struct cpumask *cpus,
 	lockdep_assert_held(&capture->lock);
 	if (!cpumask_and(capture->changing, cpus, capture->running))
 		return;
-	capture->gate(capture->domain, capture->changing, false);
+	capture->ops->gate(capture->domain, capture->changing, false);
 	if (capture->recorders)
 		ktape_flags_capture(capture->changing, NULL);
 	/* Only now: until its CPU has stopped, a task that woke would find no room and spin. */
@@ -227,6 +238,8 @@ bool ktape_capture_hint(struct ktape_capture *capture, u32 opcode, unsigned int 
 	if (capture->is_enabled) {
 		WRITE_ONCE(capture->nr_hits, capture->nr_hits + 1);
 		apply_hint(capture, opcode, cpu);
+		capture->ops->hit(capture->domain, opcode == KTAPE_HINT_9 ? KTAPE_CAUSE_HINT_9 :
+									    KTAPE_CAUSE_HINT_13);
 	}
 	is_running = cpumask_test_cpu(cpu, capture->running);
 	mutex_unlock(&capture->lock);
@@ -241,6 +254,19 @@ void ktape_capture_enable(struct ktape_capture *capture, bool enable)
 	capture->is_enabled = enable;
 	capture->is_9_open = false;
 	cpumask_clear(capture->open_13);
+	mutex_unlock(&capture->lock);
+}
+
+/* For a trigger: starts or stops xtrace on every CPU, whatever the hints have said. */
+void ktape_capture_force(struct ktape_capture *capture, bool run)
+{
+	if (!capture->recorders)
+		return;
+	mutex_lock(&capture->lock);
+	if (run)
+		start_cpus(capture, cpu_possible_mask);
+	else
+		stop_cpus(capture, cpu_possible_mask, KTAPE_XTRACE_END_STOPPED);
 	mutex_unlock(&capture->lock);
 }
 

@@ -7,7 +7,7 @@
 
 struct ktape_capture {
 	const struct ktape_domain *domain;
-	ktape_hint_gate_fn gate;
+	const struct ktape_hint_ops *ops;
 	struct ktape_channel *channels[KTAPE_XTRACE_CHANNELS]; /* NULL without xtrace */
 	struct ktape_recorder **recorders; /* by CPU; likewise */
 	u32 vector_length;
@@ -24,11 +24,12 @@ struct ktape_capture {
 };
 
 int ktape_capture_init(struct ktape_capture *capture, const struct ktape_domain *domain,
-		       ktape_hint_gate_fn gate);
+		       const struct ktape_hint_ops *ops);
 void ktape_capture_free(struct ktape_capture *capture);
 int ktape_capture_add_xtrace(struct ktape_capture *capture, const struct ktape_channel_attr *attr,
 			     u32 id);
 void ktape_capture_enable(struct ktape_capture *capture, bool enable);
+void ktape_capture_force(struct ktape_capture *capture, bool run);
 bool ktape_capture_hint(struct ktape_capture *capture, u32 opcode, unsigned int cpu);
 void ktape_capture_wait(struct ktape_capture *capture, const struct ktape_shortage *shortage);
 void ktape_capture_count(const struct ktape_capture *capture, struct ktape_session_info *info);

@@ -38,7 +38,7 @@ DEFINE_PER_CPU(struct ktape_step_cpu, ktape_step_cpu);
 static const struct ktape_scope *watched;
 static unsigned long *unscanned; /* a bit for each thread id */
 static bool catches_newborns;
-static pid_t exempt_tgid;
+static pid_t exempt_tgids[KTAPE_NR_EXEMPT];
 static atomic64_t nr_blind;
 
 static bool is_compat(struct task_struct *task)
@@ -46,9 +46,15 @@ static bool is_compat(struct task_struct *task)
 	return is_compat_thread(task_thread_info(task));
 }
 
+static bool is_exempt(const struct task_struct *task)
+{
+	return task->tgid == READ_ONCE(exempt_tgids[KTAPE_EXEMPT_READER]) ||
+	       task->tgid == READ_ONCE(exempt_tgids[KTAPE_EXEMPT_COPIER]);
+}
+
 static bool should_record(struct ktape_recorder *recorder, struct task_struct *task)
 {
-	if (!recorder || task->tgid == READ_ONCE(exempt_tgid))
+	if (!recorder || is_exempt(task))
 		return false;
 	if (likely(!task->ptrace && !is_compat(task)))
 		return true;
@@ -103,12 +109,12 @@ struct ktape_recorder *ktape_flag_renew(void)
 {
 	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
 	struct ktape_recorder *recorder = cpu->recorder;
-	const bool is_exempt = current->tgid == READ_ONCE(exempt_tgid);
+	const bool is_spared = is_exempt(current);
 
-	if (unlikely(!cpu->task || !recorder || current->ptrace || is_exempt)) {
+	if (unlikely(!cpu->task || !recorder || current->ptrace || is_spared)) {
 		ktape_flag_drop();
 		offer_flag(cpu, current);
-		if (!cpu->task || !recorder || is_exempt)
+		if (!cpu->task || !recorder || is_spared)
 			return NULL;
 	}
 	ktape_recorder_settle(recorder, ktape_user_regs());
@@ -254,9 +260,9 @@ void ktape_flags_catch_newborns(void)
 }
 
 /* Never step this process. */
-void ktape_flags_exempt(pid_t tgid)
+void ktape_flags_exempt(enum ktape_exempt role, pid_t tgid)
 {
-	WRITE_ONCE(exempt_tgid, tgid);
+	WRITE_ONCE(exempt_tgids[role], tgid);
 }
 
 /* How often, since the start, a debugger kept us from looking at new code. */
@@ -286,9 +292,9 @@ int ktape_flags_start(const struct ktape_scope *scope)
 		return -ENOMEM;
 	watched = scope;
 	catches_newborns = false;
-	exempt_tgid = 0;
+	memset(exempt_tgids, 0, sizeof(exempt_tgids));
 	atomic64_set(&nr_blind, 0);
-	err = ktape_probe_attach(&switch_probe, NULL);
+	err = ktape_probe_attach(&switch_probe, NULL, 0);
 	if (err) {
 		vfree(bits);
 		return err;

@@ -17,7 +17,7 @@ DECLARE_PER_CPU(struct ktape_step_cpu, ktape_step_cpu);
 int ktape_flags_start(const struct ktape_scope *scope);
 void ktape_flags_catch_newborns(void);
 void ktape_flags_stop(void);
-void ktape_flags_exempt(pid_t tgid);
+void ktape_flags_exempt(enum ktape_exempt role, pid_t tgid);
 u64 ktape_flags_nr_blind(void);
 void ktape_flags_capture(const struct cpumask *cpus, struct ktape_recorder *const *recorders);
 

@@ -100,7 +100,7 @@ err_disown:
 }
 
 struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
-				       ktape_hint_gate_fn gate)
+				       const struct ktape_hint_ops *ops)
 {
 	struct ktape_hints *hints = kzalloc(sizeof(*hints), GFP_KERNEL);
 	int err;
@@ -111,7 +111,7 @@ struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct
 	mutex_init(&hints->lock);
 	hints->client = (struct ktape_step_client){ client_hint, client_scan, client_wait };
 	ktape_sites_init(&hints->sites, scope);
-	err = ktape_capture_init(&hints->capture, domain, gate) ?: take_over(hints);
+	err = ktape_capture_init(&hints->capture, domain, ops) ?: take_over(hints);
 	if (!err)
 		return hints;
 	ktape_hints_put(hints);
@@ -179,12 +179,17 @@ void ktape_hints_run(struct ktape_hints *hints, bool run)
 	ktape_capture_enable(&hints->capture, run);
 }
 
+void ktape_hints_capture(struct ktape_hints *hints, bool capture)
+{
+	ktape_capture_force(&hints->capture, capture);
+}
+
 /* The session's lock keeps this and the next apart from ktape_hints_destroy(). */
-void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader)
+void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid)
 {
 	if (!hints->is_destroyed)
-		ktape_flags_exempt(reader);
-	if (!reader)
+		ktape_flags_exempt(role, tgid);
+	if (role == KTAPE_EXEMPT_READER && !tgid)
 		ktape_scans_reoffer(&hints->sites.scans);
 }
 

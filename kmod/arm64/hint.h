@@ -13,21 +13,32 @@
 
 struct ktape_hints;
 
-/* Opens or closes the session's gated channels on @cpus. */
-typedef void (*ktape_hint_gate_fn)(const struct ktape_domain *domain, const struct cpumask *cpus,
-				   bool open);
+struct ktape_hint_ops {
+	/* Opens or closes the session's gated channels on @cpus. */
+	void (*gate)(const struct ktape_domain *domain, const struct cpumask *cpus, bool open);
+	/* The current task has run a hint that counts. */
+	void (*hit)(const struct ktape_domain *domain, enum ktape_cause cause);
+};
+
+/* The processes that are never stepped. */
+enum ktape_exempt {
+	KTAPE_EXEMPT_READER,
+	KTAPE_EXEMPT_COPIER, /* of a snapshot */
+	KTAPE_NR_EXEMPT,
+};
 
 #ifdef KTAPE_HINTS
 
 struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
-				       ktape_hint_gate_fn gate);
+				       const struct ktape_hint_ops *ops);
 int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
 			   struct ktape_channel **channels);
 void ktape_hints_run(struct ktape_hints *hints, bool run);
+void ktape_hints_capture(struct ktape_hints *hints, bool capture);
 void ktape_hints_destroy(struct ktape_hints *hints);
 void ktape_hints_put(struct ktape_hints *hints);
 void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info);
-void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader);
+void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid);
 
 __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
@@ -42,7 +53,7 @@ static inline void ktape_hints_exit(void)
 
 static inline struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain,
 						     struct ktape_scope *scope,
-						     ktape_hint_gate_fn gate)
+						     const struct ktape_hint_ops *ops)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
@@ -55,6 +66,10 @@ static inline int ktape_hints_add_xtrace(struct ktape_hints *hints,
 }
 
 static inline void ktape_hints_run(struct ktape_hints *hints, bool run)
+{
+}
+
+static inline void ktape_hints_capture(struct ktape_hints *hints, bool capture)
 {
 }
 
@@ -71,7 +86,7 @@ static inline void ktape_hints_count(const struct ktape_hints *hints,
 {
 }
 
-static inline void ktape_hints_set_reader(struct ktape_hints *hints, pid_t reader)
+static inline void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid)
 {
 }
 

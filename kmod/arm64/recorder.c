@@ -30,7 +30,7 @@ static bool has_room(const struct ktape_recorder *recorder, enum ktape_xtrace_st
 	struct ktape_stream *stream = recorder->streams[which];
 
 	if (likely(ktape_head_fits(&stream->ring, stream->ring.head, size)) ||
-	    ktape_ring_has_room(&stream->ring, size))
+	    ktape_ring_make_room(&stream->ring, size))
 		return true;
 	*shortage = (struct ktape_shortage){ stream, size };
 	return false;
@@ -244,9 +244,11 @@ static void commit(struct ktape_recorder *recorder, const struct a64_regs *regs)
 		ktape_vectors_read(recorder->vectors);
 	end = a64_put_items(recorder->record + recorder->record_size, insn, &outcome);
 	write_record(recorder, end - recorder->record, 1);
-	if (unlikely(recorder->needs_snapshot))
+	if (unlikely(recorder->needs_snapshot)) {
 		append(recorder->streams[KTAPE_XTRACE_SNAPSHOTS], recorder->snapshot,
 		       KTAPE_XTRACE_SNAPSHOT_SIZE(recorder->vector_length), 0);
+		recorder->snapshot_offset = recorder->offset;
+	}
 	if (unlikely(recorder->is_incomplete)) {
 		WRITE_ONCE(recorder->nr_incomplete, recorder->nr_incomplete + 1);
 		WRITE_ONCE(recorder->incomplete_opcode, recorder->opcode);
@@ -326,8 +328,12 @@ void ktape_recorder_open(struct ktape_recorder *recorder, u32 capture)
 
 	memset(recorder, 0, offsetof(struct ktape_recorder, streams));
 	recorder->is_interrupted = true;
-	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
-		recorder->streams[i]->ring.tag = capture;
+	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++) {
+		struct ktape_ring *ring = &recorder->streams[i]->ring;
+
+		ring->tag = capture;
+		ring->origin = ring->sealed_bytes;
+	}
 
 	preempt_disable();
 	append(recorder->streams[KTAPE_XTRACE_INSNS], "", 0, 0);
@@ -364,6 +370,7 @@ void ktape_recorder_close(struct ktape_recorder *recorder, enum ktape_xtrace_end
 struct ktape_recorder *ktape_recorder_create(struct ktape_channel *const *channels,
 					     unsigned int cpu, u32 vector_length)
 {
+	const struct ktape_channel_attr *attr = &channels[KTAPE_XTRACE_INSNS]->attr;
 	struct ktape_recorder *recorder;
 	unsigned int i;
 
@@ -374,5 +381,8 @@ struct ktape_recorder *ktape_recorder_create(struct ktape_channel *const *channe
 	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
 		recorder->streams[i] = per_cpu_ptr(channels[i]->streams, cpu);
 	recorder->vector_length = vector_length;
+	recorder->snapshot_stride = attr->mode == KTAPE_MODE_OVERWRITE ?
+					    attr->buffer_size / KTAPE_SNAPSHOTS_PER_BUFFER :
+					    U64_MAX;
 	return recorder;
 }

@@ -13,6 +13,9 @@ enum ktape_xtrace_stream {
 	KTAPE_XTRACE_TASKS,
 };
 
+/* In overwrite mode, so that a stream has somewhere to begin. */
+#define KTAPE_SNAPSHOTS_PER_BUFFER 16
+
 /* The most that one instruction puts in the stream: an SVC with a full iovec array. */
 #define KTAPE_MAX_RECORD                                                                     \
 	(KTAPE_XTRACE_ALLGPR_SIZE + KTAPE_XTRACE_PCINST_SIZE + 8 * KTAPE_XTRACE_VALUE_SIZE + \
@@ -42,6 +45,7 @@ struct ktape_recorder {
 	bool needs_registers;
 	u64 nr_instructions;
 	u64 offset;
+	u64 snapshot_offset; /* of the latest */
 
 	/* The exclusive monitor that each step would clear. Closed if its size is 0. */
 	u64 monitor_address;
@@ -49,6 +53,7 @@ struct ktape_recorder {
 	u64 monitor_value[2];
 
 	struct ktape_stream *streams[KTAPE_XTRACE_CHANNELS];
+	u64 snapshot_stride; /* the most bytes from one snapshot to the next */
 	u32 vector_length;
 	u64 nr_incomplete;
 	u32 incomplete_opcode;
@@ -83,7 +88,8 @@ bool ktape_recorder_return(struct ktape_recorder *recorder, const struct pt_regs
 
 static inline bool ktape_recorder_snapshot_is_due(const struct ktape_recorder *recorder)
 {
-	return READ_ONCE(recorder->nr_instructions) % KTAPE_XTRACE_SNAPSHOT_INTERVAL == 0;
+	return READ_ONCE(recorder->nr_instructions) % KTAPE_XTRACE_SNAPSHOT_INTERVAL == 0 ||
+	       recorder->offset - recorder->snapshot_offset >= recorder->snapshot_stride;
 }
 
 /* The current task has run a new program, and is worth a new line in the task list. */

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A session's channels: adding them, and choosing what they record. */
-#include "control/session.h"
 #include "control/sysfs.h"
+#include "control/trigger.h"
 #include "source/function.h"
+#include "source/mark.h"
 #include "source/state.h"
 
 static bool is_state_dump(const struct ktape_channel_attr *attr)
 {
 	return attr->flags & KTAPE_CHANNEL_STATE_DUMP;
+}
+
+static bool is_for_marks(const struct ktape_channel_attr *attr)
+{
+	return attr->flags & KTAPE_CHANNEL_TRIGGERS;
 }
 
 static bool ctf_attr_is_valid(const struct ktape_channel_attr *attr)
@@ -44,11 +50,13 @@ static int add_ctf(struct ktape_session *session, struct ktape_channel_attr attr
 	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
 			       session->flags & (KTAPE_SESSION_FOLLOW | KTAPE_SESSION_CGROUP));
 	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
-			       session->flags & KTAPE_SESSION_HINT_GATE);
+			       session->flags & KTAPE_SESSION_HINT_GATE && !is_for_marks(&attr));
 	session->selections[id] = selection;
 	session->channels[id] = channel;
 	/* Pairs with the acquire in ktape_session_channel(). */
 	smp_store_release(&session->nr_channels, id + 1);
+	if (is_for_marks(&attr))
+		return ktape_mark_declare(selection);
 	return is_state_dump(&attr) ? ktape_state_declare(selection) : 0;
 }
 
@@ -57,8 +65,8 @@ static int add_xtrace(struct ktape_session *session, const struct ktape_channel_
 	const u32 id = session->nr_channels;
 	int err;
 
-	if (attr->mode != KTAPE_MODE_BLOCK || attr->flags || attr->contexts || attr->layout ||
-	    attr->max_event_size)
+	if ((attr->mode != KTAPE_MODE_BLOCK && attr->mode != KTAPE_MODE_OVERWRITE) || attr->flags ||
+	    attr->contexts || attr->layout || attr->max_event_size)
 		return -EINVAL;
 	if (id + KTAPE_XTRACE_CHANNELS > KTAPE_MAX_CHANNELS)
 		return -ENOSPC;
@@ -96,10 +104,24 @@ static int add_channel_locked(struct ktape_session *session, const struct ktape_
 	}
 }
 
+/* Makes known the channels from @first on. */
+static int announce(struct ktape_session *session, u32 first)
+{
+	int err = 0;
+	u32 id;
+
+	ktape_session_follow_clock(session);
+	for (id = first; id < session->nr_channels && !err; id++) {
+		err = ktape_channel_describe(session->channels[id]) ?:
+			      ktape_sysfs_add_channel(session, session->channels[id]);
+	}
+	return err;
+}
+
 /* Returns the new channel's id. */
 int ktape_session_add_channel(struct ktape_session *session, const struct ktape_channel_attr *attr)
 {
-	u32 first, id;
+	u32 first;
 	int err;
 
 	/* A dot in a channel's name marks a companion that the module made. */
@@ -110,11 +132,45 @@ int ktape_session_add_channel(struct ktape_session *session, const struct ktape_
 	mutex_lock(&session->lock);
 	first = session->nr_channels;
 	err = add_channel_locked(session, attr);
-	ktape_session_follow_clock(session);
-	for (id = first; id < session->nr_channels && !err; id++)
-		err = ktape_sysfs_add_channel(session, session->channels[id]);
+	err = announce(session, first) ?: err;
 	mutex_unlock(&session->lock);
 	return err ?: first;
+}
+
+static int add_marks(struct ktape_session *session)
+{
+	const struct ktape_channel_attr attr = {
+		.flags = KTAPE_CHANNEL_TRIGGERS,
+		.name = "ktape.triggers",
+		.mode = KTAPE_MODE_OVERWRITE,
+		.buffer_size = 8 * PAGE_SIZE,
+		.packet_size = PAGE_SIZE,
+		.max_event_size = SZ_1K,
+	};
+	const u32 id = session->nr_channels;
+	const int err = id < KTAPE_MAX_CHANNELS ? add_ctf(session, attr) : -ENOSPC;
+
+	if (id < session->nr_channels && session->state == KTAPE_STATE_RUNNING) {
+		ktape_session_follow_clock(session);
+		ktape_channel_set_state(session->channels[id], KTAPE_STREAM_LIVE);
+		ktape_channel_set_gate(session->channels[id], session->domain.cpus,
+				       KTAPE_GATE_STOPPED, false);
+	}
+	wake_up_all(&session->changed);
+	return announce(session, id) ?: err;
+}
+
+/* Gives the triggers their channel, even if the session is running. */
+struct ktape_selection *ktape_session_need_marks(struct ktape_session *session)
+{
+	u32 id = 0;
+	int err;
+
+	lockdep_assert_held(&session->lock);
+	while (id < session->nr_channels && !is_for_marks(&session->channels[id]->attr))
+		id++;
+	err = id < session->nr_channels ? 0 : add_marks(session);
+	return err ? ERR_PTR(err) : session->selections[id];
 }
 
 /* Nothing else refers to the session any more. */
@@ -138,12 +194,14 @@ struct ktape_channel *ktape_session_channel(struct ktape_session *session, u32 i
 	return id < smp_load_acquire(&session->nr_channels) ? session->channels[id] : NULL;
 }
 
-/* So does its selection. Returns NULL unless the channel is one that takes events. */
+/* So does its selection. Returns NULL unless @id is a channel or a trigger that takes events. */
 struct ktape_selection *ktape_session_selection(struct ktape_session *session, u32 id)
 {
 	const struct ktape_channel *channel = ktape_session_channel(session, id);
 
-	return channel && !is_state_dump(&channel->attr) ? session->selections[id] : NULL;
+	if (id >= KTAPE_TRIGGER_CHANNEL(0))
+		return ktape_trigger_selection(session, id - KTAPE_TRIGGER_CHANNEL(0));
+	return channel && !channel->attr.flags ? session->selections[id] : NULL;
 }
 
 static int check_open(const struct ktape_session *session, const struct ktape_selection *selection)

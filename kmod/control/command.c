@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "control/command.h"
+#include "control/trigger.h"
 
 #define BLANKS " \t\r\n"
 #define SEPARATORS "," BLANKS
@@ -100,7 +101,8 @@ int ktape_command_create(const char *text)
 	err = parse(text, request.attr.name, sizeof(request.attr.name), set_session_option,
 		    &request);
 	session = err ? ERR_PTR(err) :
-			ktape_session_create(&request.attr, request.cpus, request.cgroup);
+			ktape_session_create(&(struct ktape_session_request){
+				request.attr, request.cpus, request.cgroup });
 	kfree(request.cgroup);
 	free_cpumask_var(request.cpus);
 	if (IS_ERR(session))
@@ -236,4 +238,102 @@ int ktape_command_switch(struct ktape_session *session, u32 channel, const char 
 {
 	return switch_each(session, channel, text, true) ?:
 							   switch_each(session, channel, text, false);
+}
+
+struct trigger_request {
+	struct ktape_trigger attr;
+	bool has_cause;
+	bool has_limit;
+	char *patterns;
+};
+
+static int set_time(u64 *ns, const char *value)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	const char *unit = value + strspn(value, "0123456789");
+	int power = match_string(units, ARRAY_SIZE(units), unit);
+	unsigned int number;
+
+	if (power < 0 || unit - value > 9 || sscanf(value, "%u", &number) != 1)
+		return -EINVAL;
+	for (*ns = number; power; power--)
+		*ns *= 1000;
+	return 0;
+}
+
+static int set_trigger_option(void *data, const char *key, char *value)
+{
+	static const char *const causes[] = { KTAPE_CAUSE_NAMES };
+	struct trigger_request *request = data;
+
+	if (!strcmp(key, "keep"))
+		return set_time(&request->attr.keep_ns, value);
+	if (!strcmp(key, "times")) {
+		request->has_limit = true;
+		return kstrtou64(value, 10, &request->attr.limit);
+	}
+	if (strcmp(key, "on") || !*value || request->has_cause)
+		return -EINVAL;
+	request->has_cause = true;
+	request->attr.cause = max(match_string(causes, ARRAY_SIZE(causes), value), 0);
+	if (request->attr.cause != KTAPE_CAUSE_EVENT)
+		return 0;
+	request->patterns = kstrdup(value, GFP_KERNEL);
+	return request->patterns ? 0 : -ENOMEM;
+}
+
+/* The caller frees @request->patterns. */
+static int parse_trigger(const char *text, struct trigger_request *request)
+{
+	static const char *const actions[] = { KTAPE_ACTION_NAMES };
+	char action[KTAPE_NAME_SIZE];
+
+	return parse(text, action, sizeof(action), set_trigger_option, request) ?:
+		       set_choice(&request->attr.action, actions, ARRAY_SIZE(actions), action);
+}
+
+static int add_trigger(struct ktape_session *session, struct trigger_request *request)
+{
+	int number, err;
+
+	if (!request->has_limit && request->attr.action == KTAPE_ACTION_SNAPSHOT)
+		request->attr.limit = KTAPE_DEFAULT_SNAPSHOTS;
+	number = request->has_cause ? ktape_trigger_add(session, &request->attr) : -EINVAL;
+	if (number < 0 || !request->patterns)
+		return min(number, 0);
+	err = ktape_command_switch(session, KTAPE_TRIGGER_CHANNEL(number), request->patterns);
+	if (err)
+		ktape_trigger_remove(session, number);
+	return err;
+}
+
+int ktape_command_add_trigger(struct ktape_session *session, const char *text)
+{
+	struct trigger_request request = {};
+	const int err = parse_trigger(text, &request) ?: add_trigger(session, &request);
+
+	kfree(request.patterns);
+	return err;
+}
+
+int ktape_command_remove_trigger(struct ktape_session *session, const char *text)
+{
+	u32 number;
+
+	return kstrtou32(text, 10, &number) ?: ktape_trigger_remove(session, number);
+}
+
+/* "1" fires the triggers that wait for it. An action is carried out at once. */
+int ktape_command_trigger(struct ktape_session *session, const char *text)
+{
+	struct trigger_request request = {};
+	int err;
+
+	if (sysfs_streq(text, "1"))
+		return ktape_triggers_write(session);
+	err = parse_trigger(text, &request);
+	kfree(request.patterns);
+	if (!err && (request.has_cause || request.has_limit))
+		return -EINVAL;
+	return err ?: ktape_trigger_request(session, &request.attr, "sysfs");
 }

@@ -82,23 +82,26 @@ static int get_cpus(struct cpumask *cpus, const struct ktape_session_attr *attr)
 
 static int device_create_session(const void __user *arg)
 {
-	struct ktape_session_attr attr;
+	struct ktape_session_request request = {};
+	struct ktape_session_attr *attr = &request.attr;
 	struct ktape_session *session;
 	cpumask_var_t cpus;
 	int err, fd;
 
-	err = ktape_arg_get(&attr, sizeof(attr), KTAPE_SIZE_V1(ktape_session_attr, cpus), arg);
+	err = ktape_arg_get(attr, sizeof(*attr), KTAPE_SIZE_V1(ktape_session_attr, cpus), arg);
 	if (err)
 		return err;
 	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
 		return -ENOMEM;
-	err = get_cpus(cpus, &attr);
-	session = err ? ERR_PTR(err) : ktape_session_create(&attr, cpus, NULL);
+	err = get_cpus(cpus, attr);
+	request.cpus = cpus;
+	session = err ? ERR_PTR(err) : ktape_session_create(&request);
 	free_cpumask_var(cpus);
 	if (IS_ERR(session))
 		return PTR_ERR(session);
 
-	fd = ktape_session_open(session, !(attr.flags & KTAPE_SESSION_PERSIST));
+	fd = ktape_session_open(session, attr->flags & KTAPE_SESSION_PERSIST ? KTAPE_ROLE_VISITOR :
+									       KTAPE_ROLE_OWNER);
 	if (fd < 0)
 		ktape_session_destroy(session);
 	ktape_session_put(session);
@@ -117,7 +120,7 @@ static int device_open_session(const void __user *arg)
 	session = ktape_session_find(name.name);
 	if (IS_ERR(session))
 		return PTR_ERR(session);
-	ret = ktape_session_open(session, false);
+	ret = ktape_session_open(session, KTAPE_ROLE_VISITOR);
 	ktape_session_put(session);
 	return ret;
 }

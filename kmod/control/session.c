@@ -4,8 +4,8 @@
 #include <linux/slab.h>
 #include <linux/uuid.h>
 
-#include "control/session.h"
 #include "control/sysfs.h"
+#include "control/trigger.h"
 #include "source/state.h"
 #include "source/tracepoint.h"
 
@@ -60,8 +60,12 @@ void ktape_session_set_gates(struct ktape_session *session, const struct cpumask
 	struct ktape_channel *channel;
 	u32 id;
 
-	for (id = 0; (channel = ktape_session_channel(session, id)); id++)
-		ktape_channel_set_gate(channel, cpus, gate, set);
+	for (id = 0; (channel = ktape_session_channel(session, id)); id++) {
+		/* Triggers go on looking at the events that are not recorded. */
+		if (!(channel->attr.flags & KTAPE_CHANNEL_TRIGGERS) ||
+		    (gate != KTAPE_GATE_HINT && gate != KTAPE_GATE_TRIGGER))
+			ktape_channel_set_gate(channel, cpus, gate, set);
+	}
 }
 
 static void hint_gate(const struct ktape_domain *domain, const struct cpumask *cpus, bool open)
@@ -72,15 +76,25 @@ static void hint_gate(const struct ktape_domain *domain, const struct cpumask *c
 		ktape_session_set_gates(session, cpus, KTAPE_GATE_HINT, !open);
 }
 
+static void hint_hit(const struct ktape_domain *domain, enum ktape_cause cause)
+{
+	struct ktape_triggers *triggers =
+		ktape_session_triggers(container_of(domain, struct ktape_session, domain));
+
+	if (triggers)
+		ktape_triggers_fire(triggers, cause);
+}
+
 int ktape_session_need_hints(struct ktape_session *session)
 {
+	static const struct ktape_hint_ops ops = { .gate = hint_gate, .hit = hint_hit };
 	struct ktape_hints *hints;
 
 	if (session->hints)
 		return 0;
 	if (!session->scope)
 		return -EINVAL;
-	hints = ktape_hints_create(&session->domain, session->scope, hint_gate);
+	hints = ktape_hints_create(&session->domain, session->scope, &ops);
 	if (IS_ERR(hints))
 		return PTR_ERR(hints);
 	/* Pairs with the acquire in ktape_session_hints(). */
@@ -93,10 +107,13 @@ static void session_free(struct kref *refs)
 	struct ktape_session *session = container_of(refs, struct ktape_session, refs);
 
 	ktape_session_unwatch_machine(session);
+	if (session->triggers)
+		ktape_triggers_free(session->triggers);
 	ktape_session_free_channels(session);
 	if (session->hints)
 		ktape_hints_put(session->hints);
 	ktape_text_free(&session->metadata.text);
+	ktape_journal_free(session->domain.journal);
 	free_cpumask_var(session->domain.cpus);
 	kfree(session);
 }
@@ -116,11 +133,30 @@ static void let_go(struct ktape_session *session)
 	session->scope = NULL;
 }
 
+static int begin_journal(struct ktape_session *session)
+{
+	struct ktape_domain *domain = &session->domain;
+	struct ktape_dump_session record = {
+		.clock_hz = domain->clock.hz,
+		.realtime_offset_ns = domain->clock.realtime_offset_ns,
+		.monotonic_offset_ns = domain->clock.monotonic_offset_ns,
+	};
+
+	memcpy(record.name, session->name, sizeof(record.name));
+	memcpy(record.uuid, domain->uuid, sizeof(record.uuid));
+	domain->journal = ktape_journal_create();
+	if (!domain->journal)
+		return -ENOMEM;
+	return ktape_journal_add(domain->journal, KTAPE_DUMP_SESSION, &record, sizeof(record), NULL,
+				 0);
+}
+
 static int session_setup(struct ktape_session *session, const struct ktape_session_attr *attr,
 			 const char *cgroup_path)
 {
 	generate_random_uuid(session->domain.uuid);
-	if (ktape_tsdl_init(&session->metadata, &session->domain, session->name))
+	if (begin_journal(session) ||
+	    ktape_tsdl_init(&session->metadata, &session->domain, session->name))
 		return -ENOMEM;
 	if (attr->flags & KTAPE_SESSION_CGROUP) {
 		const int err =
@@ -140,28 +176,35 @@ static int session_setup(struct ktape_session *session, const struct ktape_sessi
 	return session->flags & KTAPE_SESSION_HINT_GATE ? ktape_session_need_hints(session) : 0;
 }
 
+static void unpin_module(const struct ktape_session *session)
+{
+	if (session->pins_module)
+		module_put(THIS_MODULE);
+}
+
 /* The list keeps a reference to the session and to the module until it is destroyed. */
 static int session_publish(struct ktape_session *session)
 {
 	int err;
 
 	/* A write to sysfs does not pin the module, which may be on its way out. */
-	if (!READ_ONCE(are_allowed) || !try_module_get(THIS_MODULE))
+	if (session->pins_module && (!READ_ONCE(are_allowed) || !try_module_get(THIS_MODULE)))
 		return -ENODEV;
 	mutex_lock(&sessions_lock);
 	err = find_locked(session->name) ? -EEXIST : ktape_sysfs_add_session(session);
-	if (!err)
+	if (!err) {
 		list_add_tail(&ktape_session_get(session)->link, &sessions);
+		ktape_journal_link(session->domain.journal);
+	}
 	mutex_unlock(&sessions_lock);
 	if (err)
-		module_put(THIS_MODULE);
+		unpin_module(session);
 	return err;
 }
 
-/* @cgroup_path, if not NULL, stands in for @attr->cgroup. */
-struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr,
-					   const struct cpumask *cpus, const char *cgroup_path)
+struct ktape_session *ktape_session_create(const struct ktape_session_request *request)
 {
+	const struct ktape_session_attr *attr = &request->attr;
 	struct ktape_session *session;
 	int err = -ENOMEM;
 
@@ -179,14 +222,15 @@ struct ktape_session *ktape_session_create(const struct ktape_session_attr *attr
 	INIT_LIST_HEAD(&session->nodes);
 	strscpy(session->name, attr->name, sizeof(session->name));
 	session->flags = attr->flags;
+	session->pins_module = !request->is_modules_own;
 	if (!zalloc_cpumask_var(&session->domain.cpus, GFP_KERNEL)) {
 		kfree(session);
 		return ERR_PTR(err);
 	}
-	cpumask_copy(session->domain.cpus, cpus);
+	cpumask_copy(session->domain.cpus, request->cpus);
 	ktape_clock_init(&session->domain.clock, attr->clock);
 
-	err = session_setup(session, attr, cgroup_path);
+	err = session_setup(session, attr, request->cgroup_path);
 	ktape_session_watch_machine(session);
 	err = err ?: session_publish(session);
 	if (!err)
@@ -204,55 +248,80 @@ static void set_states(const struct ktape_session *session, enum ktape_stream_st
 		ktape_channel_set_state(session->channels[id], state);
 }
 
+/* Function probes have no priorities, and the newest runs first. */
 static int run_selections(const struct ktape_session *session, bool run)
 {
-	int err = 0;
+	struct ktape_triggers *triggers = session->triggers;
+	int err = triggers ? ktape_triggers_run(triggers, false, run) : 0;
 	u32 id;
 
 	for (id = 0; id < session->nr_channels && !err; id++) {
 		if (session->selections[id])
 			err = ktape_selection_run(session->selections[id], run);
 	}
-	return err;
+	return !err && triggers ? ktape_triggers_run(triggers, true, run) : err;
 }
 
-static int dump_state(const struct ktape_session *session)
+/* Once after each start. */
+int ktape_session_dump_state(struct ktape_session *session)
 {
 	int err = 0;
 	u32 id;
 
-	for (id = 0; id < session->nr_channels && !err; id++) {
+	for (id = 0; id < session->nr_channels && session->owes_dump && !err; id++) {
 		if (session->channels[id]->attr.flags & KTAPE_CHANNEL_STATE_DUMP)
 			err = ktape_state_dump(session->selections[id]);
 	}
+	session->owes_dump = false;
 	return err;
 }
 
 static void stop_locked(struct ktape_session *session)
 {
 	ktape_session_set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, true);
+	if (session->triggers)
+		ktape_firing_disarm(session->triggers);
 	if (session->hints)
 		ktape_hints_run(session->hints, false);
 	run_selections(session, false);
 	ktape_probes_wait();
 	set_states(session, KTAPE_STREAM_QUIET);
+	if (session->triggers)
+		ktape_firing_cancel(session->triggers);
 	WRITE_ONCE(session->state, KTAPE_STATE_STOPPED);
+}
+
+/* A daemon that drains nothing gets a snapshot, since the session may be started again. */
+void ktape_session_stop_triggered(struct ktape_session *session)
+{
+	stop_locked(session);
+	if (session->is_watched && session->flags & KTAPE_SESSION_PERSIST &&
+	    ktape_snapshot_request(session, 0))
+		ktape_snapshot_freeze(session);
+	WRITE_ONCE(session->is_triggered, true);
+	wake_up_all(&session->changed);
 }
 
 /*
  * The gates open after the probes are attached, so that on each CPU all events begin
  * at one moment. The state dump follows, so that no change falls between it and them.
  */
-static int start_locked(struct ktape_session *session)
+static int start_locked(struct ktape_session *session, bool must_wait)
 {
+	struct ktape_triggers *triggers = session->triggers;
 	int err;
 
 	session->has_started = true;
+	session->owes_dump = true;
+	WRITE_ONCE(session->is_triggered, false);
 	set_states(session, KTAPE_STREAM_LIVE);
+	if (triggers)
+		ktape_firing_arm(triggers, must_wait);
 	err = run_selections(session, true);
 	if (!err) {
 		ktape_session_set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, false);
-		err = dump_state(session);
+		if (!triggers || READ_ONCE(triggers->has_opened))
+			err = ktape_session_dump_state(session);
 	}
 	if (err) {
 		stop_locked(session);
@@ -264,6 +333,11 @@ static int start_locked(struct ktape_session *session)
 	return 0;
 }
 
+int ktape_session_start_waiting(struct ktape_session *session)
+{
+	return start_locked(session, true);
+}
+
 int ktape_session_run(struct ktape_session *session, bool run)
 {
 	int err = 0;
@@ -272,7 +346,7 @@ int ktape_session_run(struct ktape_session *session, bool run)
 	if (session->state == KTAPE_STATE_DESTROYED)
 		err = -ENODEV;
 	else if (run && session->state == KTAPE_STATE_STOPPED)
-		err = start_locked(session);
+		err = start_locked(session, false);
 	else if (!run && session->state == KTAPE_STATE_RUNNING)
 		stop_locked(session);
 	mutex_unlock(&session->lock);
@@ -302,9 +376,22 @@ void ktape_session_destroy(struct ktape_session *session)
 	mutex_lock(&sessions_lock);
 	ktape_sysfs_remove(session);
 	list_del(&session->link);
+	ktape_journal_unlink(session->domain.journal);
 	mutex_unlock(&sessions_lock);
+	unpin_module(session);
 	ktape_session_put(session);
-	module_put(THIS_MODULE);
+}
+
+static u32 status_of(const struct ktape_session *session)
+{
+	const struct ktape_triggers *triggers = session->triggers;
+	const bool is_waiting =
+		triggers && triggers->is_armed && READ_ONCE(triggers->phase) == KTAPE_PHASE_WAITING;
+
+	return (session->is_watched ? KTAPE_STATUS_WATCHED : 0) |
+	       (is_waiting ? KTAPE_STATUS_WAITING : 0) |
+	       (session->is_triggered ? KTAPE_STATUS_TRIGGERED : 0) |
+	       (session->snapshot.is_held ? KTAPE_STATUS_HOLDING : 0);
 }
 
 void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info)
@@ -319,31 +406,43 @@ void ktape_session_info(struct ktape_session *session, struct ktape_session_info
 	info->clock_hz = clock->hz;
 	info->realtime_offset_ns = clock->realtime_offset_ns;
 	info->monotonic_offset_ns = clock->monotonic_offset_ns;
+	memcpy(info->uuid, session->domain.uuid, sizeof(info->uuid));
+	info->status = status_of(session);
 	if (session->hints)
 		ktape_hints_count(session->hints, info);
 	mutex_unlock(&session->lock);
 }
 
-/* Whoever opens the first stream is the session's reader, and is never stepped. */
-void ktape_session_add_reader(struct ktape_session *session)
+static void set_reader(struct ktape_session *session, struct task_struct *task)
 {
+	put_pid(session->reader);
+	session->reader = task ? get_pid(task_tgid(task)) : NULL;
+	if (session->hints)
+		ktape_hints_exempt(session->hints, KTAPE_EXEMPT_READER, task ? task->tgid : 0);
+}
+
+/* Whoever watches the session or opens its first stream is its reader, and is never stepped. */
+int ktape_session_add_reader(struct ktape_session *session, bool is_watcher)
+{
+	int err = 0;
+
 	mutex_lock(&session->lock);
-	if (!session->nr_open_streams++) {
-		session->reader = get_pid(task_tgid(current));
-		if (session->hints)
-			ktape_hints_set_reader(session->hints, current->tgid);
+	if (session->is_watched || (is_watcher && session->nr_open_streams)) {
+		err = -EBUSY;
+	} else if (!session->nr_open_streams++) {
+		session->is_watched = is_watcher;
+		set_reader(session, current);
 	}
 	mutex_unlock(&session->lock);
+	return err;
 }
 
 void ktape_session_remove_reader(struct ktape_session *session)
 {
 	mutex_lock(&session->lock);
 	if (!--session->nr_open_streams) {
-		put_pid(session->reader);
-		session->reader = NULL;
-		if (session->hints)
-			ktape_hints_set_reader(session->hints, 0);
+		session->is_watched = false;
+		set_reader(session, NULL);
 	}
 	mutex_unlock(&session->lock);
 }

@@ -6,6 +6,7 @@
 
 #include "control/files.h"
 #include "control/ioctl.h"
+#include "control/trigger.h"
 
 static int session_info(struct ktape_session *session, void __user *arg)
 {
@@ -65,6 +66,7 @@ static int channel_info(struct ktape_session *session, void __user *arg)
 		.layout = channel->attr.layout,
 		.max_event_size = channel->attr.max_event_size,
 		.flags = channel->attr.flags,
+		.header_size = channel->shape.header_size,
 	};
 	strscpy(info.name, channel->attr.name, sizeof(info.name));
 	ktape_channel_count(channel, &info);
@@ -182,6 +184,38 @@ static int scan_ioctl(struct ktape_session *session, unsigned int command, void 
 	return ktape_hints_end_scan(hints, &scan);
 }
 
+static int trigger_ioctl(struct ktape_session *session, unsigned int command, void __user *arg)
+{
+	struct ktape_trigger attr;
+	int err;
+
+	err = ktape_arg_get(&attr, sizeof(attr), KTAPE_SIZE_V1(ktape_trigger, nr_missed), arg);
+	if (err)
+		return err;
+	switch (command) {
+	case KTAPE_IOC_TRIGGER_ADD:
+		return ktape_trigger_add(session, &attr);
+	case KTAPE_IOC_TRIGGER_REMOVE:
+		return ktape_trigger_remove(session, attr.number);
+	case KTAPE_IOC_TRIGGER_FIRE:
+		return ktape_trigger_request(session, &attr, "request");
+	default:
+		return ktape_trigger_info(session, &attr) ?: ktape_arg_put(arg, &attr);
+	}
+}
+
+static int watch(struct ktape_session *session)
+{
+	int ret = ktape_session_add_reader(session, true);
+
+	if (ret)
+		return ret;
+	ret = ktape_session_open(session, KTAPE_ROLE_WATCHER);
+	if (ret < 0)
+		ktape_session_remove_reader(session);
+	return ret;
+}
+
 static long session_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	struct ktape_session *session = file->private_data;
@@ -214,6 +248,15 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 	case KTAPE_IOC_SCAN_NEXT:
 	case KTAPE_IOC_SCAN_DONE:
 		return scan_ioctl(session, command, arg);
+	case KTAPE_IOC_TRIGGER_ADD:
+	case KTAPE_IOC_TRIGGER_INFO:
+	case KTAPE_IOC_TRIGGER_REMOVE:
+	case KTAPE_IOC_TRIGGER_FIRE:
+		return trigger_ioctl(session, command, arg);
+	case KTAPE_IOC_SNAPSHOT_OPEN:
+		return ktape_snapshot_open(session, arg);
+	case KTAPE_IOC_SESSION_WATCH:
+		return watch(session);
 	default:
 		return -ENOTTY;
 	}
@@ -222,12 +265,15 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 static __poll_t session_poll(struct file *file, poll_table *table)
 {
 	struct ktape_session *session = file->private_data;
+	const struct ktape_snapshot_state *snapshot = &session->snapshot;
 	struct ktape_hints *hints = ktape_session_hints(session);
 
 	poll_wait(file, &session->changed, table);
 	if (READ_ONCE(session->state) == KTAPE_STATE_DESTROYED)
 		return EPOLLHUP;
 	return (ktape_session_has_new_streams(session) ? EPOLLPRI : 0) |
+	       (READ_ONCE(snapshot->is_held) && !READ_ONCE(snapshot->is_open) ? EPOLLRDBAND : 0) |
+	       (READ_ONCE(session->is_triggered) ? EPOLLRDHUP : 0) |
 	       (hints ? ktape_hints_poll(hints, file, table) : 0);
 }
 
@@ -243,19 +289,27 @@ static int owner_release(struct inode *inode, struct file *file)
 	return session_release(inode, file);
 }
 
+static int watcher_release(struct inode *inode, struct file *file)
+{
+	ktape_session_remove_reader(file->private_data);
+	return session_release(inode, file);
+}
+
 #define SESSION_FOPS(_release)                                                               \
 	{                                                                                    \
 		.owner = THIS_MODULE, .unlocked_ioctl = session_ioctl,                       \
 		.compat_ioctl = compat_ptr_ioctl, .poll = session_poll, .release = _release, \
 	}
 
-static const struct file_operations session_fops = SESSION_FOPS(session_release);
-static const struct file_operations owner_fops = SESSION_FOPS(owner_release);
+static const struct file_operations fops_by_role[] = {
+	[KTAPE_ROLE_VISITOR] = SESSION_FOPS(session_release),
+	[KTAPE_ROLE_OWNER] = SESSION_FOPS(owner_release),
+	[KTAPE_ROLE_WATCHER] = SESSION_FOPS(watcher_release),
+};
 
-/* If the file @owns the session, closing it destroys the session. */
-int ktape_session_open(struct ktape_session *session, bool owns)
+int ktape_session_open(struct ktape_session *session, enum ktape_role role)
 {
-	const int fd = anon_inode_getfd("[ktape-session]", owns ? &owner_fops : &session_fops,
+	const int fd = anon_inode_getfd("[ktape-session]", &fops_by_role[role],
 					ktape_session_get(session), O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)

@@ -84,10 +84,7 @@ static int release_locked(struct ktape_stream *stream, const struct ktape_packet
 		WRITE_ONCE(stream->events_read, stream->events_read + desc->nr_events);
 	stream->cursor = ack->cursor;
 	ktape_ring_release(&stream->ring);
-	/* There may be losses that found no free packet when the session stopped. */
-	if (stream->state != KTAPE_STREAM_LIVE)
-		ktape_stream_flush(stream);
-	wake_up_all(&stream->channel->room);
+	ktape_stream_offer_room(stream);
 	return 0;
 }
 
@@ -201,14 +198,17 @@ static int claim(struct ktape_stream *stream)
 	return err;
 }
 
-static void reader_free(struct reader *reader)
+static void unclaim(struct ktape_stream *stream)
 {
-	struct ktape_stream *stream = reader->stream;
-
 	mutex_lock(&stream->lock);
 	ktape_ring_rewind(&stream->ring);
 	WRITE_ONCE(stream->has_reader, false);
 	mutex_unlock(&stream->lock);
+}
+
+static void reader_free(struct reader *reader)
+{
+	unclaim(reader->stream);
 	ktape_session_remove_reader(reader->session);
 	ktape_session_put(reader->session);
 	kfree(reader);
@@ -241,13 +241,17 @@ int ktape_stream_open(struct ktape_session *session, struct ktape_stream *stream
 		return fd;
 	reader = kmalloc(sizeof(*reader), GFP_KERNEL);
 	err = reader ? claim(stream) : -ENOMEM;
+	if (!err) {
+		err = ktape_session_add_reader(session, false);
+		if (err)
+			unclaim(stream);
+	}
 	if (err) {
 		kfree(reader);
 		goto err_put_fd;
 	}
 	reader->session = ktape_session_get(session);
 	reader->stream = stream;
-	ktape_session_add_reader(session);
 
 	file = anon_inode_getfile("[ktape-stream]", &stream_fops, reader, O_RDONLY);
 	if (IS_ERR(file)) {

@@ -6,6 +6,7 @@
 
 #include "control/command.h"
 #include "control/sysfs.h"
+#include "control/trigger.h"
 
 #define MORE "...\n"
 
@@ -135,10 +136,41 @@ static ssize_t enable_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	return ktape_session_run(to_node(kobj)->session, run) ?: count;
 }
 
+static ssize_t triggers_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	static const char *const actions[] = { KTAPE_ACTION_NAMES };
+	static const char *const causes[] = { KTAPE_CAUSE_NAMES };
+	struct ktape_trigger info = {};
+	int length = 0;
+
+	for (info.number = 1; info.number <= KTAPE_MAX_TRIGGERS; info.number++) {
+		if (ktape_trigger_info(to_node(kobj)->session, &info))
+			continue;
+		length += sysfs_emit_at(
+			buf, length, "%u %s on=%s keep=%lluns times=%llu fired=%llu missed=%llu\n",
+			info.number, actions[info.action], causes[info.cause], info.keep_ns,
+			info.limit, info.nr_fired, info.nr_missed);
+	}
+	return length;
+}
+
 ATTR_RW(enable);
+ATTR_RO(triggers);
+COMMAND_ATTR(trigger, 0200, NULL, ktape_command_trigger(to_node(kobj)->session, buf));
+COMMAND_ATTR(add_trigger, 0200, NULL, ktape_command_add_trigger(to_node(kobj)->session, buf));
+COMMAND_ATTR(remove_trigger, 0200, NULL, ktape_command_remove_trigger(to_node(kobj)->session, buf));
 COMMAND_ATTR(add_channel, 0200, NULL, ktape_command_add_channel(to_node(kobj)->session, buf));
 
-static struct attribute *session_attrs[] = { &enable_attr.attr, &add_channel_attr.attr, NULL };
+static struct attribute *session_attrs[] = {
+	&enable_attr.attr,
+	&add_channel_attr.attr,
+	&triggers_attr.attr,
+	&trigger_attr.attr,
+	&add_trigger_attr.attr,
+	&remove_trigger_attr.attr,
+	NULL,
+};
+
 static const struct attribute_group session_group = { .attrs = session_attrs };
 
 static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)

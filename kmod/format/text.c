@@ -40,16 +40,16 @@ int ktape_text_add(struct ktape_textbuf *text, const char *format, ...)
 	}
 }
 
-/* Likewise, for a text that may be too long for printf. */
-int ktape_text_append(struct ktape_textbuf *text, const struct ktape_textbuf *more)
+int ktape_text_reserve(struct ktape_textbuf *text, u32 more)
 {
-	const u32 length = text->length + more->length;
+	return text->length + more < text->capacity ? 0 : text_grow(text, text->length + more + 1);
+}
 
-	if (length >= text->capacity && text_grow(text, length + 1))
-		return -ENOMEM;
+/* For a text that may be too long for printf. The caller has reserved the room. */
+void ktape_text_append(struct ktape_textbuf *text, const struct ktape_textbuf *more)
+{
 	memcpy(text->data + text->length, more->data, more->length);
-	WRITE_ONCE(text->length, length);
-	return 0;
+	WRITE_ONCE(text->length, text->length + more->length);
 }
 
 void ktape_text_free(struct ktape_textbuf *text)

@@ -13,7 +13,8 @@ struct ktape_textbuf {
 };
 
 __printf(2, 3) int ktape_text_add(struct ktape_textbuf *text, const char *format, ...);
-int ktape_text_append(struct ktape_textbuf *text, const struct ktape_textbuf *more);
+int ktape_text_reserve(struct ktape_textbuf *text, u32 more);
+void ktape_text_append(struct ktape_textbuf *text, const struct ktape_textbuf *more);
 void ktape_text_free(struct ktape_textbuf *text);
 
 #endif /* KTAPE_TEXT_H */

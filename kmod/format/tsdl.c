@@ -86,18 +86,36 @@ static int add_clock_block(struct ktape_textbuf *text, const struct ktape_clock 
 		KTAPE_CTF_TIME_BITS);
 }
 
+/* Appends @text unless making it failed with @err, and frees it. */
+static int publish(struct ktape_metadata *metadata, struct ktape_textbuf *text, int err)
+{
+	mutex_lock(&metadata->lock);
+	err = err ?: ktape_text_reserve(&metadata->text, text->length);
+	err = err   ?:
+		      ktape_journal_add(metadata->journal, KTAPE_DUMP_METADATA, NULL, 0, text->data,
+					text->length);
+	if (!err)
+		ktape_text_append(&metadata->text, text);
+	mutex_unlock(&metadata->lock);
+	ktape_text_free(text);
+	return err;
+}
+
 /* @metadata is zeroed, and nothing else has it yet. */
 int ktape_tsdl_init(struct ktape_metadata *metadata, const struct ktape_domain *domain,
 		    const char *session)
 {
-	struct ktape_textbuf *text = &metadata->text;
+	struct ktape_textbuf text = {};
+	int err;
 
 	mutex_init(&metadata->lock);
-	if (ktape_text_add(text, "/* CTF 1.8 */\n\n") || add_integer_types(text, false) ||
-	    add_integer_types(text, true) || add_trace_block(text, domain->uuid) ||
-	    ktape_env_add(text, &domain->clock, session))
-		return -ENOMEM;
-	return add_clock_block(text, &domain->clock);
+	metadata->journal = domain->journal;
+	err = ktape_text_add(&text, "/* CTF 1.8 */\n\n");
+	err = err ?: add_integer_types(&text, false);
+	err = err ?: add_integer_types(&text, true);
+	err = err ?: add_trace_block(&text, domain->uuid);
+	err = err ?: ktape_env_add(&text, &domain->clock, session);
+	return publish(metadata, &text, err ?: add_clock_block(&text, &domain->clock));
 }
 
 static int add_number_type(struct ktape_textbuf *text, const struct ktape_field *field,
@@ -194,16 +212,6 @@ static int add_struct(struct ktape_textbuf *text, const struct ktape_field *fiel
 		return ktape_text_add(text, "} align(%u)",
 				      ktape_fields_alignment(fields, count) * BITS_PER_BYTE);
 	return ktape_text_add(text, "}");
-}
-
-/* Appends @text unless making it failed with @err, and frees it. */
-static int publish(struct ktape_metadata *metadata, struct ktape_textbuf *text, int err)
-{
-	mutex_lock(&metadata->lock);
-	err = err ?: ktape_text_append(&metadata->text, text);
-	mutex_unlock(&metadata->lock);
-	ktape_text_free(text);
-	return err;
 }
 
 static int add_event_header(struct ktape_textbuf *text, bool is_aligned)

@@ -9,6 +9,7 @@
 struct ktape_metadata {
 	struct mutex lock; /* taken last; without it, only the text's length may be read */
 	struct ktape_textbuf text;
+	struct ktape_journal *journal; /* has a copy */
 };
 
 const struct ktape_framing *ktape_ctf_framing(enum ktape_layout layout);

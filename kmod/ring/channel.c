@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gives each CPU a ring in its own node's memory, and connects the rings to their readers. */
 #include <linux/cpuhotplug.h>
+#include <linux/io.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
 
 #include "ring/channel.h"
+#include "ring/physical.h"
+
+/* So that what a crash dump needs of a stream lies within one page. */
+#define STREAM_ALIGN 256
+static_assert(offsetofend(struct ktape_stream, ring.magic) <= STREAM_ALIGN);
 
 static enum cpuhp_state hotplug_state;
 
@@ -36,16 +42,6 @@ static const struct ktape_ring_ops stream_ring_ops = {
 	.wake = stream_wake,
 };
 
-static u32 data_offset(const struct ktape_channel_attr *attr)
-{
-	return PAGE_ALIGN(ktape_ring_meta_size(attr->buffer_size / attr->packet_size));
-}
-
-static u64 ring_memory(const struct ktape_channel_attr *attr)
-{
-	return data_offset(attr) + attr->buffer_size;
-}
-
 static u64 scratch_memory(const struct ktape_channel *channel)
 {
 	return KTAPE_RING_LEVELS * channel->scratch_size;
@@ -53,7 +49,7 @@ static u64 scratch_memory(const struct ktape_channel *channel)
 
 static u64 stream_memory(const struct ktape_channel *channel)
 {
-	return ring_memory(&channel->attr) + scratch_memory(channel);
+	return channel->ring_size + scratch_memory(channel);
 }
 
 static void stream_init(struct ktape_stream *stream, struct ktape_channel *channel,
@@ -69,10 +65,35 @@ static void stream_init(struct ktape_stream *stream, struct ktape_channel *chann
 	mutex_init(&stream->lock);
 }
 
+static int describe_stream(const struct ktape_stream *stream)
+{
+	const struct ktape_channel *channel = stream->channel;
+	const struct ktape_buffer *buffer = &stream->buffer;
+	const struct ktape_dump_stream record = {
+		.channel = channel->id,
+		.stream = stream->cpu,
+		.ring = ktape_percpu_to_phys(&stream->ring),
+		.desc_offset = stream->ring.meta->desc_offset,
+		.note_offset = channel->shape.note_offset,
+		.data_offset = channel->shape.data_offset,
+	};
+	u64 *addresses = kvmalloc_array(buffer->nr_pages, sizeof(*addresses), GFP_KERNEL);
+	unsigned long i;
+	int err;
+
+	if (!addresses)
+		return -ENOMEM;
+	for (i = 0; i < buffer->nr_pages; i++)
+		addresses[i] = page_to_phys(buffer->pages[i]);
+	err = ktape_journal_add(channel->domain->journal, KTAPE_DUMP_STREAM, &record,
+				sizeof(record), addresses, buffer->nr_pages * sizeof(*addresses));
+	kvfree(addresses);
+	return err;
+}
+
 static int stream_alloc(struct ktape_stream *stream)
 {
 	struct ktape_channel *channel = stream->channel;
-	const struct ktape_channel_attr *attr = &channel->attr;
 	const int node = cpu_to_node(stream->cpu);
 	int err;
 
@@ -81,24 +102,29 @@ static int stream_alloc(struct ktape_stream *stream)
 		return err;
 	stream->scratch = kvmalloc_node(scratch_memory(channel), GFP_KERNEL, node);
 	err = stream->scratch ?
-		      ktape_buffer_alloc(&stream->buffer, ring_memory(attr) >> PAGE_SHIFT, node) :
+		      ktape_buffer_alloc(&stream->buffer, channel->ring_size >> PAGE_SHIFT, node) :
 		      -ENOMEM;
-	if (err) {
-		kvfree(stream->scratch);
-		ktape_memory_uncharge(stream_memory(channel));
-		return err;
-	}
+	if (err)
+		goto err_uncharge;
 
-	ktape_ring_init(&stream->ring, stream->buffer.base, data_offset(attr),
-			attr->buffer_size / attr->packet_size, attr->packet_size,
-			channel->framing ? channel->framing->header_size : 0, &stream_ring_ops);
-	stream->ring.overwrites = attr->mode == KTAPE_MODE_OVERWRITE;
+	ktape_ring_init(&stream->ring, stream->buffer.base, &channel->shape, &stream_ring_ops);
+	stream->ring.overwrites = channel->attr.mode == KTAPE_MODE_OVERWRITE;
 	stream->ring.meta->stream = stream->cpu;
+	err = channel->is_in_journal ? describe_stream(stream) : 0;
+	if (err)
+		goto err_free_buffer;
 	/* Pairs with the barrier in ktape_channel_stream(). The ring comes before the bits. */
 	smp_wmb();
 	cpumask_set_cpu(stream->cpu, channel->cpus);
 	clear_bit(KTAPE_GATE_ABSENT, &stream->gate);
 	return 0;
+
+err_free_buffer:
+	ktape_buffer_free(&stream->buffer);
+err_uncharge:
+	kvfree(stream->scratch);
+	ktape_memory_uncharge(stream_memory(channel));
+	return err;
 }
 
 static int add_cpu_buffer(struct ktape_channel *channel, unsigned int cpu)
@@ -112,12 +138,19 @@ static int add_cpu_buffer(struct ktape_channel *channel, unsigned int cpu)
 	return err;
 }
 
+/* A trigger can fire on any CPU. */
+static const struct cpumask *selected_cpus(const struct ktape_channel *channel)
+{
+	return channel->attr.flags & KTAPE_CHANNEL_TRIGGERS ? cpu_possible_mask :
+							      channel->domain->cpus;
+}
+
 /* Runs before the CPU does. Without a buffer it still comes up, and its events count as lost. */
 static int prepare_cpu(unsigned int cpu, struct hlist_node *node)
 {
 	struct ktape_channel *channel = hlist_entry(node, struct ktape_channel, hotplug);
 
-	if (cpumask_test_cpu(cpu, channel->domain->cpus) &&
+	if (cpumask_test_cpu(cpu, selected_cpus(channel)) &&
 	    READ_ONCE(per_cpu_ptr(channel->streams, cpu)->state) != KTAPE_STREAM_FINISHED) {
 		add_cpu_buffer(channel, cpu);
 		schedule_work(channel->domain->cpu_came);
@@ -133,7 +166,7 @@ static bool follows_hotplug(const struct ktape_channel_attr *attr)
 
 static int add_buffers(struct ktape_channel *channel)
 {
-	const struct cpumask *selected = channel->domain->cpus;
+	const struct cpumask *selected = selected_cpus(channel);
 	const struct cpumask *among = cpu_present_mask;
 	unsigned int cpu;
 	u64 total = 0;
@@ -180,13 +213,19 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 	channel->id = id;
 	channel->domain = domain;
 	channel->framing = framing;
+	channel->shape = (struct ktape_ring_shape){
+		.nr_packets = attr->buffer_size / attr->packet_size,
+		.packet_size = attr->packet_size,
+		.header_size = framing ? framing->header_size : 0,
+	};
+	channel->ring_size = ktape_ring_lay_out(&channel->shape, PAGE_SIZE);
 	if (attr->max_event_size)
 		channel->scratch_size =
 			ALIGN(attr->max_event_size, sizeof(u64)) + KTAPE_SCRATCH_EXTRA;
 	init_waitqueue_head(&channel->room);
 	mutex_init(&channel->growth);
 
-	channel->streams = alloc_percpu(struct ktape_stream);
+	channel->streams = __alloc_percpu(sizeof(struct ktape_stream), STREAM_ALIGN);
 	if (!channel->streams || !zalloc_cpumask_var(&channel->cpus, GFP_KERNEL)) {
 		free_percpu(channel->streams);
 		kfree(channel);
@@ -200,6 +239,36 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 		return channel;
 	ktape_channel_free(channel);
 	return ERR_PTR(err);
+}
+
+/* Tells the session's journal of a channel that is there to stay, and of its streams from now on. */
+int ktape_channel_describe(struct ktape_channel *channel)
+{
+	const struct ktape_channel_attr *attr = &channel->attr;
+	struct ktape_dump_channel record = {
+		.id = channel->id,
+		.flags = attr->flags,
+		.format = attr->format,
+		.mode = attr->mode,
+		.layout = attr->layout,
+		.stream_limit = nr_cpu_ids,
+		.packet_size = channel->shape.packet_size,
+		.nr_packets = channel->shape.nr_packets,
+		.header_size = channel->shape.header_size,
+		.vector_bits = channel->vector_bits,
+	};
+	const struct ktape_stream *stream;
+	int err;
+
+	strscpy(record.name, attr->name, sizeof(record.name));
+	mutex_lock(&channel->growth);
+	err = ktape_journal_add(channel->domain->journal, KTAPE_DUMP_CHANNEL, &record,
+				sizeof(record), NULL, 0);
+	channel->is_in_journal = !err;
+	ktape_for_each_stream(stream, channel)
+		err = err ?: describe_stream(stream);
+	mutex_unlock(&channel->growth);
+	return err;
 }
 
 void ktape_channel_free(struct ktape_channel *channel)
@@ -250,6 +319,23 @@ void ktape_stream_flush(struct ktape_stream *stream)
 {
 	lockdep_assert_held(&stream->lock);
 	ktape_ring_flush(&stream->ring, ktape_clock_read(&stream->channel->domain->clock));
+}
+
+/* There may be a task that waits, or losses that found no free packet when the session stopped. */
+void ktape_stream_offer_room(struct ktape_stream *stream)
+{
+	if (stream->state != KTAPE_STREAM_LIVE)
+		ktape_stream_flush(stream);
+	wake_up_all(&stream->channel->room);
+}
+
+/* As ktape_ring_move_pin(), for the sake of whoever is waiting for room. */
+void ktape_stream_move_pin(struct ktape_stream *stream, u64 seq)
+{
+	mutex_lock(&stream->lock);
+	ktape_ring_move_pin(&stream->ring, seq);
+	ktape_stream_offer_room(stream);
+	mutex_unlock(&stream->lock);
 }
 
 /* Before any state but KTAPE_STREAM_LIVE, the caller waits until the last writer has left. */

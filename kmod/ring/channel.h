@@ -12,12 +12,14 @@
 
 #include "ring/buffer.h"
 #include "ring/clock.h"
+#include "ring/journal.h"
 #include "ring/ring.h"
 
 /* Bit numbers: the reasons why a probe cannot simply read the counter and write. */
 enum ktape_gate {
 	KTAPE_GATE_STOPPED, /* the session is stopped, or the CPU is not selected */
 	KTAPE_GATE_HINT, /* no hint has opened this CPU */
+	KTAPE_GATE_TRIGGER, /* a trigger has stopped the session, or has yet to start it */
 	KTAPE_GATE_FOLLOW, /* only some tasks are recorded */
 	KTAPE_GATE_CLOCK, /* the clock is not the raw counter */
 	KTAPE_GATE_ABSENT, /* the CPU has no buffer */
@@ -46,6 +48,10 @@ struct ktape_stream {
 	bool has_reader;
 	u64 events_read;
 	u64 cursor;
+
+	/* The session's snapshot's. */
+	struct ktape_ring_view view;
+	bool has_view;
 } ____cacheline_aligned;
 
 /* What a format keeps at the start of each packet. */
@@ -60,6 +66,7 @@ struct ktape_domain {
 	struct ktape_clock clock;
 	cpumask_var_t cpus;
 	u8 uuid[16];
+	struct ktape_journal *journal;
 	struct work_struct *cpu_came; /* scheduled when one of @cpus is about to come online */
 };
 
@@ -68,11 +75,15 @@ struct ktape_channel {
 	struct ktape_stream __percpu *streams; /* one for every possible CPU */
 	cpumask_var_t cpus; /* those whose stream has a buffer; it only grows */
 	struct mutex growth; /* held to add to @cpus */
+	bool is_in_journal; /* likewise */
 	struct hlist_node hotplug;
 	const struct ktape_domain *domain;
 	const struct ktape_framing *framing; /* or NULL */
 	struct ktape_channel_attr attr;
-	wait_queue_head_t room; /* woken when a packet is released */
+	struct ktape_ring_shape shape;
+	size_t ring_size;
+	wait_queue_head_t room; /* woken when a packet is released, or a pin moves */
+	u32 vector_bits; /* for xtrace */
 	u32 scratch_size; /* of one area */
 	u32 id;
 };
@@ -91,6 +102,7 @@ void ktape_channels_exit(void);
 struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr, u32 id,
 					   const struct ktape_domain *domain,
 					   const struct ktape_framing *framing);
+int ktape_channel_describe(struct ktape_channel *channel);
 void ktape_channel_free(struct ktape_channel *channel);
 struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int cpu);
 struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
@@ -101,5 +113,7 @@ void ktape_channel_set_state(struct ktape_channel *channel, enum ktape_stream_st
 void ktape_channel_count(const struct ktape_channel *channel, struct ktape_channel_info *info);
 void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_info *info);
 void ktape_stream_flush(struct ktape_stream *stream);
+void ktape_stream_offer_room(struct ktape_stream *stream);
+void ktape_stream_move_pin(struct ktape_stream *stream, u64 seq);
 
 #endif /* KTAPE_CHANNEL_H */

@@ -51,6 +51,21 @@
  * and writers then drop events as above. Both sides use a full compare-and-swap,
  * so a packet is either the reader's or overwritten, and never both.
  *
+ * Snapshots
+ * ---------
+ * A packet stays whole after its release, until its place is needed. Writers say
+ * so first, by advancing @oldest, which they may not take beyond a snapshot's @pin.
+ * Whoever lowers the pin then changes the top bits of @oldest. A writer that saw
+ * the earlier pin has either been seen by then, or fails its compare-and-swap.
+ *
+ * Crashes
+ * -------
+ * A machine can stop with a record half written at each level, and whole ones
+ * after it. So that a dump shows where those are, each level has a claim. A writer
+ * notes there which head it means to replace, and whoever interrupts it notes
+ * where its record ends. The inline path notes nothing: its record always starts
+ * at the committed head.
+ *
  * Between CPUs
  * ------------
  * seal:A / reader:A
@@ -61,10 +76,29 @@
  *   writer's acquire precedes its first store there.
  * commit:A / written:A
  *   The same as the first pair, for the committed part of the open packet.
+ * pin:B / retire:B
+ *   The same as the second pair, for a snapshot's use of a packet.
  */
 #include "ring/ring.h"
 
 #define DESC_OFFSET 128
+
+#define OLDEST_GENERATION (1ULL << 56)
+#define OLDEST_SEQ(word) ((word) & (OLDEST_GENERATION - 1))
+
+#define DUMP_SHOWS(member)                                               \
+	_Static_assert(offsetof(struct ktape_ring, member) ==            \
+			       offsetof(struct ktape_dump_ring, member), \
+		       #member)
+
+DUMP_SHOWS(head);
+DUMP_SHOWS(committed);
+DUMP_SHOWS(time);
+DUMP_SHOWS(lost);
+DUMP_SHOWS(tag);
+DUMP_SHOWS(origin);
+DUMP_SHOWS(claims);
+DUMP_SHOWS(magic);
 
 static u32 head_used(const struct ktape_ring *ring, u64 head)
 {
@@ -103,17 +137,69 @@ static bool seq_is_free(const struct ktape_ring *ring, u64 seq)
 	return seq - (released & ~KTAPE_RING_HELD) < ring->nr_packets;
 }
 
-/* Frees the packet whose place @seq needs, if it is sealed and not the reader's. */
+/* Is the packet in @seq's place sealed, and not the reader's? */
+static bool seq_can_overwrite(const struct ktape_ring *ring, u64 seq)
+{
+	return ring->overwrites && seq - ring->nr_packets < READ_ONCE(ring->meta->sealed) &&
+	       !(READ_ONCE(ring->meta->released) & KTAPE_RING_HELD);
+}
+
+/* Takes the packet in @seq's place from the reader's side. */
 static bool overwrite_for(struct ktape_ring *ring, u64 seq)
 {
 	const u64 oldest = seq - ring->nr_packets;
 	const u32 nr_events = ring->descs[seq_index(ring, seq)].nr_events;
 
-	if (!ring->overwrites || oldest >= READ_ONCE(ring->meta->sealed))
-		return false;
 	if (cmpxchg(&ring->meta->released, oldest, oldest + 1) == oldest)
 		local_add(nr_events, &ring->overwritten);
 	return seq_is_free(ring, seq);
+}
+
+/* Takes it from the snapshots' side. */
+static bool retire_for(struct ktape_ring *ring, u64 seq)
+{
+	u64 word;
+
+	do {
+		/* Pairs with the swap in ktape_ring_pin(). Its bits come before the pin. */
+		word = smp_load_acquire(&ring->oldest);
+		if (seq - OLDEST_SEQ(word) < ring->nr_packets)
+			return true;
+		/* retire:B pairs with pin:B. */
+		if (OLDEST_SEQ(word) >= smp_load_acquire(&ring->pin))
+			return false;
+	} while (cmpxchg(&ring->oldest, word, word + 1) != word);
+	return true;
+}
+
+/* Makes @seq's place the writers', if nobody else needs what is there. */
+static bool take_place(struct ktape_ring *ring, u64 seq)
+{
+	if (seq_is_free(ring, seq))
+		return retire_for(ring, seq);
+	return seq_can_overwrite(ring, seq) && retire_for(ring, seq) && overwrite_for(ring, seq);
+}
+
+/* The writer at @level is about to replace @head, whose record has the time @time. */
+static void note_claims(struct ktape_ring *ring, u64 head, u64 time, unsigned int level)
+{
+	const unsigned int outer = (head >> KTAPE_HEAD_SLOT_SHIFT) / 2;
+
+	if (outer < level && head != READ_ONCE(ring->committed)) {
+		WRITE_ONCE(ring->claims[outer].time, time);
+		WRITE_ONCE(ring->claims[outer].after, head);
+	}
+	WRITE_ONCE(ring->claims[level].before, head);
+}
+
+static void clear_claims(struct ktape_ring *ring)
+{
+	unsigned int level;
+
+	for (level = 0; level < KTAPE_RING_LEVELS; level++) {
+		WRITE_ONCE(ring->claims[level].after, KTAPE_HEAD_NONE);
+		WRITE_ONCE(ring->claims[level].before, KTAPE_HEAD_NONE);
+	}
 }
 
 static bool head_takes(const struct ktape_ring *ring, u64 head, u32 size)
@@ -143,36 +229,36 @@ static void seal_until(struct ktape_ring *ring, u64 end)
 		/* Readers take losses as a difference, so the first packet's pass to the second. */
 		if (!seq)
 			desc->total_lost = 0;
-		ring->sealed_lost = desc->total_lost;
 		ring->sealed_events += desc->nr_events;
 		WRITE_ONCE(desc->total_events, ring->sealed_events);
 		desc->seq = seq;
 		desc->tag = READ_ONCE(ring->tag);
 		ring->ops->seal(ring, desc, ring->data + ktape_ring_position(ring, desc));
+		ring->notes[seq_index(ring, seq)] =
+			(struct ktape_packet_note){ *desc, ring->sealed_lost, ring->sealed_bytes,
+						    ring->origin };
+		ring->sealed_lost = desc->total_lost;
+		ring->sealed_bytes += desc->used;
 	}
 	/* seal:A pairs with reader:A. The bytes and descriptors come before the count. */
 	smp_store_release(&ring->meta->sealed, end);
 	ring->ops->wake(ring);
 }
 
-/* The bytes that a ring needs in front of its packets. */
-size_t ktape_ring_meta_size(u32 nr_packets)
+/* Returns the bytes that the ring needs. No page has both descriptors and notes, their backup. */
+size_t ktape_ring_lay_out(struct ktape_ring_shape *shape, u32 page_size)
 {
-	return DESC_OFFSET + nr_packets * sizeof(struct ktape_packet_desc);
+	const size_t descs = shape->nr_packets * sizeof(struct ktape_packet_desc);
+	const size_t notes = shape->nr_packets * sizeof(struct ktape_packet_note);
+
+	shape->note_offset = round_up(DESC_OFFSET + descs, page_size);
+	shape->data_offset = shape->note_offset + round_up(notes, page_size);
+	return shape->data_offset + (size_t)shape->nr_packets * shape->packet_size;
 }
 
-/**
- * ktape_ring_init() - lay a ring over zeroed memory
- * @ring: zeroed too
- * @memory: @data_offset bytes, then the packets
- * @data_offset: at least ktape_ring_meta_size()
- * @nr_packets: a power of two, at least 2
- * @packet_size: a power of two
- * @header_size: bytes to leave for @ops->seal at the start of each packet
- * @ops: the owner's callbacks
- */
-void ktape_ring_init(struct ktape_ring *ring, void *memory, u32 data_offset, u32 nr_packets,
-		     u32 packet_size, u32 header_size, const struct ktape_ring_ops *ops)
+/* @ring and @memory are zeroed. */
+void ktape_ring_init(struct ktape_ring *ring, void *memory, const struct ktape_ring_shape *shape,
+		     const struct ktape_ring_ops *ops)
 {
 	struct ktape_ring_meta *meta = memory;
 
@@ -181,19 +267,23 @@ void ktape_ring_init(struct ktape_ring *ring, void *memory, u32 data_offset, u32
 	meta->size = sizeof(*meta);
 	meta->desc_offset = DESC_OFFSET;
 	meta->desc_size = sizeof(*ring->descs);
-	meta->data_offset = data_offset;
-	meta->nr_packets = nr_packets;
-	meta->packet_size = packet_size;
+	meta->data_offset = shape->data_offset;
+	meta->nr_packets = shape->nr_packets;
+	meta->packet_size = shape->packet_size;
 
 	ring->meta = meta;
 	ring->descs = memory + DESC_OFFSET;
-	ring->data = memory + data_offset;
-	ring->nr_packets = nr_packets;
-	ring->packet_size = packet_size;
-	ring->header_size = header_size;
+	ring->notes = memory + shape->note_offset;
+	ring->data = memory + shape->data_offset;
+	ring->nr_packets = shape->nr_packets;
+	ring->packet_size = shape->packet_size;
+	ring->header_size = shape->header_size;
 	ring->ops = ops;
-	ring->head = KTAPE_HEAD_CLOSED | (packet_size - 1);
+	ring->head = KTAPE_HEAD_CLOSED | (shape->packet_size - 1);
 	ring->committed = ring->head;
+	ring->pin = KTAPE_NO_PIN;
+	ring->magic = KTAPE_RING_MAGIC;
+	clear_claims(ring);
 }
 
 /**
@@ -221,6 +311,7 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
 
 		head = READ_ONCE(ring->head);
 		previous = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]);
+		note_claims(ring, head, previous, level);
 		lost = local_read(&ring->lost);
 		time = max(record->time, previous);
 		size = time - previous < record->reach ? record->size : record->long_size;
@@ -231,7 +322,7 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
 			continue;
 
 		seq = next_seq(ring, head);
-		if (!seq_is_free(ring, seq) && !overwrite_for(ring, seq))
+		if (!take_place(ring, seq))
 			goto lost;
 		/* A packet begins at its first record's time, so the short form reaches. */
 		size = record->size;
@@ -265,21 +356,33 @@ void ktape_ring_settle(struct ktape_ring *ring)
 		WRITE_ONCE(ring->unsettled, false);
 		barrier();
 		head = READ_ONCE(ring->head);
-		seal_until(ring, head_seq(ring, head, ring->meta->sealed));
 		/* commit:A, as in ktape_ring_commit(). */
 		smp_store_release(&ring->committed, head);
+		clear_claims(ring);
+		seal_until(ring, head_seq(ring, head, ring->meta->sealed));
 		barrier();
 		WRITE_ONCE(ring->nesting, 0);
 		barrier();
 	} while (READ_ONCE(ring->unsettled));
 }
 
-/* Would a record of @size bytes fit? For a ring's only writer, a yes holds until it writes. */
+/* Would a record of @size bytes fit now? Anyone may ask this. */
 bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size)
+{
+	const u64 head = READ_ONCE(ring->head), seq = next_seq(ring, head);
+
+	if (head_takes(ring, head, size) || seq < ring->nr_packets)
+		return true;
+	return (seq_is_free(ring, seq) || seq_can_overwrite(ring, seq)) &&
+	       seq - ring->nr_packets < READ_ONCE(ring->pin);
+}
+
+/* The same for a ring's only writer. A yes holds until it writes. */
+bool ktape_ring_make_room(struct ktape_ring *ring, u32 size)
 {
 	const u64 head = READ_ONCE(ring->head);
 
-	return head_takes(ring, head, size) || seq_is_free(ring, next_seq(ring, head));
+	return head_takes(ring, head, size) || take_place(ring, next_seq(ring, head));
 }
 
 static void close_packet(struct ktape_ring *ring, u64 time)
@@ -291,9 +394,11 @@ static void close_packet(struct ktape_ring *ring, u64 time)
 		return;
 	*newest = max(time, *newest);
 	describe_end(ring, head, *newest, local_read(&ring->lost));
+	barrier();
 	WRITE_ONCE(ring->head, head | KTAPE_HEAD_CLOSED | (ring->packet_size - 1));
-	seal_until(ring, head_seq(ring, head, ring->meta->sealed) + 1);
 	WRITE_ONCE(ring->committed, ring->head);
+	clear_claims(ring);
+	seal_until(ring, head_seq(ring, head, ring->meta->sealed) + 1);
 }
 
 /**
@@ -309,7 +414,7 @@ static void close_packet(struct ktape_ring *ring, u64 time)
 void ktape_ring_flush(struct ktape_ring *ring, u64 time)
 {
 	close_packet(ring, time);
-	while (ktape_ring_owes_losses(ring) && ktape_ring_has_room(ring, 0)) {
+	while (ktape_ring_owes_losses(ring) && ktape_ring_make_room(ring, 0)) {
 		struct ktape_record empty = { .time = time };
 		const unsigned int level = ktape_ring_enter(ring);
 
@@ -436,4 +541,71 @@ void ktape_ring_rewind(struct ktape_ring *ring)
 
 	if (released < ring->acquired)
 		set_owned(ring, released, released);
+}
+
+/* The snapshot's side. Its caller lets in one at a time. */
+
+/**
+ * ktape_ring_pin() - keep the writers from all the packets that are still whole
+ * @ring: any ring
+ * @has_writers: leave them the oldest of a full ring, unless that is much of it
+ *
+ * Context: Any, NMI included.
+ */
+void ktape_ring_pin(struct ktape_ring *ring, bool has_writers)
+{
+	u64 word, first = OLDEST_SEQ(READ_ONCE(ring->oldest));
+
+	if (has_writers && ring->nr_packets >= 4 &&
+	    READ_ONCE(ring->meta->sealed) + 1 >= first + ring->nr_packets &&
+	    (ring->overwrites || ktape_ring_released(ring) > first))
+		first++;
+	WRITE_ONCE(ring->pin, first);
+	do {
+		word = READ_ONCE(ring->oldest);
+	} while (cmpxchg(&ring->oldest, word, word + OLDEST_GENERATION) != word);
+	WRITE_ONCE(ring->pin, max(first, OLDEST_SEQ(word)));
+}
+
+/* Gives up the packets before @seq, which is not below the pin, and may be %KTAPE_NO_PIN. */
+void ktape_ring_move_pin(struct ktape_ring *ring, u64 seq)
+{
+	/* pin:B pairs with retire:B. Our reads of the packets come before their reuse. */
+	smp_store_release(&ring->pin, seq);
+}
+
+/* Returns false if a writer was busy sealing. Then @view has only the packets before that. */
+bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view)
+{
+	/* reader:A pairs with seal:A. */
+	const u64 sealed = smp_load_acquire(&ring->meta->sealed);
+	/* written:A pairs with commit:A. */
+	const u64 head = smp_load_acquire(&ring->committed);
+	const struct ktape_packet_note *last = &ring->notes[seq_index(ring, sealed - 1)];
+	const u64 lost = local_read(&ring->lost);
+	const struct ktape_packet_note open = {
+		.desc = { .seq = sealed,
+			  .time_begin = ring->descs[seq_index(ring, sealed)].time_begin,
+			  .time_end = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]),
+			  .total_events = last->desc.total_events + head_events(head),
+			  .total_lost = lost,
+			  .tag = READ_ONCE(ring->tag),
+			  .used = head_used(ring, head),
+			  .nr_events = head_events(head) },
+		.lost_before = last->desc.total_lost,
+		.bytes_before = last->bytes_before + last->desc.used,
+		.origin = READ_ONCE(ring->origin),
+	};
+	const bool is_in_next = head_seq(ring, head, sealed) == sealed;
+
+	*view = (struct ktape_ring_view){ .sealed = sealed, .lost = lost };
+	/* Pairs with seal:A. What was read above comes before the second look at the count. */
+	smp_rmb();
+	if (sealed != READ_ONCE(ring->meta->sealed))
+		return false;
+	if (head & KTAPE_HEAD_CLOSED)
+		return !is_in_next || !sealed;
+	if (is_in_next)
+		view->open = open;
+	return is_in_next;
 }

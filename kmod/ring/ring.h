@@ -3,17 +3,11 @@
 #ifndef KTAPE_RING_H
 #define KTAPE_RING_H
 
-#include <ktape/uapi.h>
+#include <ktape/dump.h>
 
 #include "port.h"
 
-/* Task, soft interrupt, interrupt and NMI. A writer nested any deeper loses its event. */
-#define KTAPE_RING_LEVELS 4
-
-/* The fields of the head word. */
-#define KTAPE_HEAD_EVENTS_SHIFT 32
-#define KTAPE_HEAD_CLOSED (1ULL << 60)
-#define KTAPE_HEAD_SLOT_SHIFT 61
+#define KTAPE_NO_PIN (~0ULL)
 
 struct ktape_ring;
 
@@ -24,6 +18,7 @@ struct ktape_ring_ops {
 	void (*wake)(struct ktape_ring *ring);
 };
 
+/* Its start is also a struct ktape_dump_ring. */
 struct ktape_ring {
 	/* What every write touches, up to the first two time slots: 48 bytes. */
 	u64 head;
@@ -36,19 +31,51 @@ struct ktape_ring {
 
 	/* What a packet switch or a loss touches. */
 	local_t lost;
+	u64 tag;
+	u64 origin;
+	struct ktape_ring_claim claims[KTAPE_RING_LEVELS];
+	u64 magic;
 	u64 sealed_events;
 	u64 sealed_lost;
-	u64 tag;
+	u64 sealed_bytes;
+	u64 oldest;
 	local_t overwritten;
 	bool overwrites;
 	u32 header_size;
 	u32 nr_packets;
 	struct ktape_ring_meta *meta;
 	struct ktape_packet_desc *descs;
+	struct ktape_packet_note *notes;
 	const struct ktape_ring_ops *ops;
 
 	/* The reader's. */
 	u64 acquired;
+
+	/* The snapshot's. */
+	u64 pin;
+};
+
+/**
+ * struct ktape_ring_shape - how a ring divides its memory
+ * @nr_packets: a power of two, at least 2
+ * @packet_size: a power of two
+ * @header_size: bytes to leave for &ktape_ring_ops.seal at the start of each packet
+ * @note_offset: set by ktape_ring_lay_out()
+ * @data_offset: likewise; the packets start here
+ */
+struct ktape_ring_shape {
+	u32 nr_packets;
+	u32 packet_size;
+	u32 header_size;
+	u32 note_offset;
+	u32 data_offset;
+};
+
+/* Where a ring's whole records ended at one moment. */
+struct ktape_ring_view {
+	u64 sealed;
+	u64 lost;
+	struct ktape_packet_note open; /* of packet @sealed; with nothing used if there is none */
 };
 
 /**
@@ -70,13 +97,14 @@ struct ktape_record {
 	u32 align_mask;
 };
 
-size_t ktape_ring_meta_size(u32 nr_packets);
-void ktape_ring_init(struct ktape_ring *ring, void *memory, u32 data_offset, u32 nr_packets,
-		     u32 packet_size, u32 header_size, const struct ktape_ring_ops *ops);
+size_t ktape_ring_lay_out(struct ktape_ring_shape *shape, u32 page_size);
+void ktape_ring_init(struct ktape_ring *ring, void *memory, const struct ktape_ring_shape *shape,
+		     const struct ktape_ring_ops *ops);
 
 void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record);
 void ktape_ring_settle(struct ktape_ring *ring);
 bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size);
+bool ktape_ring_make_room(struct ktape_ring *ring, u32 size);
 void ktape_ring_flush(struct ktape_ring *ring, u64 time);
 u64 ktape_ring_written(const struct ktape_ring *ring);
 
@@ -88,6 +116,10 @@ const struct ktape_packet_desc *ktape_ring_owned_at(const struct ktape_ring *rin
 u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet_desc *desc);
 void ktape_ring_release(struct ktape_ring *ring);
 void ktape_ring_rewind(struct ktape_ring *ring);
+
+void ktape_ring_pin(struct ktape_ring *ring, bool has_writers);
+void ktape_ring_move_pin(struct ktape_ring *ring, u64 seq);
+bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view);
 
 /* How many packets have been given back or overwritten. */
 static inline u64 ktape_ring_released(const struct ktape_ring *ring)
@@ -159,7 +191,8 @@ static __always_inline unsigned int ktape_ring_enter(struct ktape_ring *ring)
 static __always_inline bool ktape_ring_try_reserve(struct ktape_ring *ring, u64 time, u64 reach,
 						   u32 size, void **room)
 {
-	const u64 head = READ_ONCE(ring->head);
+	/* This is the head unless a writer has interrupted, and then the swap fails. */
+	const u64 head = READ_ONCE(ring->committed);
 	const u64 previous = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]);
 
 	if (unlikely(time - previous >= reach || !ktape_head_fits(ring, head, size)))
@@ -178,6 +211,9 @@ static __always_inline void ktape_ring_commit(struct ktape_ring *ring, unsigned 
 {
 	barrier();
 	if (unlikely(level)) {
+		if (level < KTAPE_RING_LEVELS)
+			WRITE_ONCE(ring->claims[level].before, KTAPE_HEAD_NONE);
+		barrier();
 		WRITE_ONCE(ring->nesting, level);
 		return;
 	}

@@ -92,7 +92,7 @@ static const struct ktape_probe *probe_of(const struct ktape_hook *hook)
 
 static int attach(struct ktape_hook *hook)
 {
-	return ktape_probe_attach(probe_of(hook), hook);
+	return ktape_probe_attach(probe_of(hook), hook, ktape_sink_priority(hook->sink));
 }
 
 static void detach(struct ktape_hook *hook)

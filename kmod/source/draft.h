@@ -34,6 +34,7 @@ DECLARE_PER_CPU(bool[KTAPE_RING_LEVELS], ktape_is_inside);
 
 u8 *ktape_draft_encode(const struct ktape_hook *hook, u8 *to, u8 *end,
 		       struct ktape_source_record record);
+void ktape_draft_abandon(const struct ktape_hook *hook, struct ktape_stream *stream);
 void *ktape_draft_reserve(const struct ktape_hook *hook, struct ktape_stream *stream, u8 *scratch,
 			  u32 size);
 
@@ -63,7 +64,7 @@ static __always_inline void ktape_scratch_put(void)
  * @stream: one that nothing on another CPU writes to
  * @record: not used again once this has returned
  *
- * Return: true if the caller must submit @draft, and false if the event was counted as lost.
+ * Return: true if the caller must submit @draft, and false if the event is dealt with.
  */
 static __always_inline bool ktape_draft_begin(struct ktape_draft *draft,
 					      const struct ktape_hook *hook,
@@ -81,9 +82,10 @@ static __always_inline bool ktape_draft_begin(struct ktape_draft *draft,
 			*draft = (struct ktape_draft){ hook, stream, scratch, end - start };
 			return true;
 		}
-		ktape_scratch_put();
+		ktape_draft_abandon(hook, stream);
+	} else {
+		ktape_stream_lose(stream, 1);
 	}
-	ktape_stream_lose(stream, 1);
 	return false;
 }
 

@@ -206,7 +206,9 @@ static int attach(struct ktape_hook *hook)
 
 	if (err)
 		return err;
-	err = tracepoint_probe_register(tracepoint_of(hook), probe_any, hook);
+	err = tracepoint_probe_register_prio(tracepoint_of(hook), probe_any, hook,
+					     TRACEPOINT_DEFAULT_PRIO +
+						     ktape_sink_priority(hook->sink));
 	nr_attached += !err;
 	if (!nr_attached)
 		release_buffers();

@@ -43,14 +43,15 @@ static int declare(struct ktape_hook *hook, struct ktape_selection *selection)
 	const struct ktape_class *class = hook->class;
 	int err;
 
-	if (class->fixed_id) {
-		hook->id = class->fixed_id - 1;
-	} else if (has_room_for(selection, class)) {
-		hook->id = selection->next_id;
-		selection->next_id += class->short_form ? 2 : 1;
-	} else {
+	if (selection->sink.wire || (!class->fixed_id && !has_room_for(selection, class))) {
 		hook->id = KTAPE_NO_ID;
 		return 0;
+	}
+	if (class->fixed_id) {
+		hook->id = class->fixed_id - 1;
+	} else {
+		hook->id = selection->next_id;
+		selection->next_id += class->short_form ? 2 : 1;
 	}
 	err = ktape_tsdl_add_event(selection->metadata, channel, hook->id, class->title,
 				   &class->fields);
@@ -58,6 +59,19 @@ static int declare(struct ktape_hook *hook, struct ktape_selection *selection)
 		return err;
 	return ktape_tsdl_add_event(selection->metadata, channel, hook->id + 1, class->title,
 				    class->short_form);
+}
+
+static void link_by_priority(struct ktape_hook *hook)
+{
+	struct list_head *place;
+
+	list_for_each(place, &hook->class->hooks)
+	{
+		if (ktape_sink_priority(list_entry(place, struct ktape_hook, link)->sink) <
+		    ktape_sink_priority(hook->sink))
+			break;
+	}
+	list_add_tail_rcu(&hook->link, place);
 }
 
 static struct ktape_hook *create(struct ktape_class *class, struct ktape_selection *selection)
@@ -74,7 +88,7 @@ static struct ktape_hook *create(struct ktape_class *class, struct ktape_selecti
 	}
 	if (!selection->sink.is_aligned && new->hook.id != KTAPE_NO_ID)
 		new->hook.plan = ktape_plan_create(&class->fields);
-	list_add_tail_rcu(&new->hook.link, &class->hooks);
+	link_by_priority(&new->hook);
 	return &new->hook;
 }
 

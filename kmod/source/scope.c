@@ -53,7 +53,7 @@ struct ktape_scope *ktape_scope_create(pid_t pid)
 	if (!scope)
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&scope->refs, 1);
-	err = ktape_probe_attach(&fork_probe, scope);
+	err = ktape_probe_attach(&fork_probe, scope, 0);
 	if (err) {
 		vfree(scope);
 		return ERR_PTR(err);

@@ -245,36 +245,14 @@ int ktape_selection_list(const struct ktape_selection *selection, struct ktape_t
 	return err;
 }
 
-/* All the arguments outlive the selection. */
-struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
-					       const struct ktape_audience *audience,
-					       atomic64_t *sequence,
-					       struct ktape_metadata *metadata)
+static struct ktape_selection *create(const struct ktape_sink *sink,
+				      struct ktape_metadata *metadata)
 {
-	const struct ktape_channel_attr *attr = &channel->attr;
-	struct ktape_selection *selection;
-	struct ktape_contexts *contexts;
+	struct ktape_selection *selection = kzalloc(sizeof(*selection), GFP_KERNEL);
 
-	contexts = ktape_contexts_create(attr->contexts, channel->domain->cpus, sequence);
-	if (IS_ERR(contexts))
-		return ERR_CAST(contexts);
-	selection = kzalloc(sizeof(*selection), GFP_KERNEL);
-	if (!selection ||
-	    ktape_tsdl_add_stream(metadata, channel, ktape_contexts_fields(contexts))) {
-		kfree(selection);
-		ktape_contexts_free(contexts);
+	if (!selection)
 		return ERR_PTR(-ENOMEM);
-	}
-
-	selection->sink = (struct ktape_sink){
-		.streams = channel->streams,
-		.channel = channel,
-		.audience = audience,
-		.contexts = contexts,
-		.max_event_size = attr->max_event_size,
-		.is_aligned = attr->layout == KTAPE_LAYOUT_ALIGNED,
-		.is_plain = attr->layout == KTAPE_LAYOUT_PACKED && !attr->contexts,
-	};
+	selection->sink = *sink;
 	selection->metadata = metadata;
 	selection->next_id = KTAPE_FIRST_FREE_ID;
 	INIT_LIST_HEAD(&selection->functions);
@@ -283,6 +261,48 @@ struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
 	list_add_tail(&selection->link, &selections);
 	mutex_unlock(&ktape_catalog_lock);
 	return selection;
+}
+
+/* All the arguments outlive the selection. */
+struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
+					       const struct ktape_audience *audience,
+					       atomic64_t *sequence,
+					       struct ktape_metadata *metadata)
+{
+	const struct ktape_channel_attr *attr = &channel->attr;
+	const struct ktape_sink sink = {
+		.streams = channel->streams,
+		.channel = channel,
+		.audience = audience,
+		.contexts = ktape_contexts_create(attr->contexts, channel->domain->cpus, sequence),
+		.max_event_size = attr->max_event_size,
+		.is_aligned = attr->layout == KTAPE_LAYOUT_ALIGNED,
+		.is_plain = attr->layout == KTAPE_LAYOUT_PACKED && !attr->contexts,
+	};
+	struct ktape_selection *selection;
+	int err;
+
+	if (IS_ERR(sink.contexts))
+		return ERR_CAST(sink.contexts);
+	err = ktape_tsdl_add_stream(metadata, channel, ktape_contexts_fields(sink.contexts));
+	selection = err ? ERR_PTR(err) : create(&sink, metadata);
+	if (IS_ERR(selection))
+		ktape_contexts_free(sink.contexts);
+	return selection;
+}
+
+/* Its events trip @wire and are not recorded. It borrows the gates and scratch areas of @host. */
+struct ktape_selection *ktape_selection_create_tripwire(const struct ktape_sink *host,
+							struct ktape_tripwire *wire)
+{
+	const struct ktape_sink sink = {
+		.streams = host->streams,
+		.channel = host->channel,
+		.audience = host->audience,
+		.wire = wire,
+	};
+
+	return create(&sink, NULL);
 }
 
 /* It is stopped, and has no functions left. */
@@ -304,7 +324,8 @@ void ktape_selection_free(struct ktape_selection *selection)
 	if (!list_empty(&dead))
 		ktape_hooks_free(&dead);
 	free_rules(&selection->rules);
-	ktape_contexts_free(selection->sink.contexts);
+	if (!selection->sink.wire)
+		ktape_contexts_free(selection->sink.contexts);
 	kvfree(selection->sink.syscalls);
 	kfree(selection);
 }

@@ -16,7 +16,7 @@ DEFINE_PER_CPU(bool[KTAPE_RING_LEVELS], ktape_is_inside);
 bool ktape_sink_admits(const struct ktape_sink *sink, unsigned long gate,
 		       const struct task_struct *subject)
 {
-	if (gate & (BIT(KTAPE_GATE_STOPPED) | BIT(KTAPE_GATE_HINT)))
+	if (gate & (BIT(KTAPE_GATE_STOPPED) | BIT(KTAPE_GATE_HINT) | BIT(KTAPE_GATE_TRIGGER)))
 		return false;
 	return !(gate & BIT(KTAPE_GATE_FOLLOW)) || ktape_audience_has(sink->audience, current) ||
 	       (subject && ktape_audience_has(sink->audience, subject));
@@ -31,6 +31,18 @@ u8 *ktape_draft_encode(const struct ktape_hook *hook, u8 *to, u8 *end,
 	return hook->id != KTAPE_NO_ID && ktape_encode(&cursor, &hook->class->fields, record) ?
 		       cursor.at :
 		       NULL;
+}
+
+/* An event could not be encoded. That is so for all of a trigger's, which have no ids. */
+void ktape_draft_abandon(const struct ktape_hook *hook, struct ktape_stream *stream)
+{
+	struct ktape_tripwire *wire = hook->sink->wire;
+
+	ktape_scratch_put();
+	if (wire)
+		wire->trip(wire, hook->class->title);
+	else
+		ktape_stream_lose(stream, 1);
 }
 
 static void *reserve(const struct ktape_draft *draft, u32 size)

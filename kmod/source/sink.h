@@ -17,16 +17,29 @@
 
 struct ktape_syscall_table;
 
+/* What a trigger's sink has in place of records. */
+struct ktape_tripwire {
+	/* An event has passed its filter. Any context, with preemption off. */
+	void (*trip)(struct ktape_tripwire *wire, const char *title);
+	int priority; /* above 0 to see each event before the channels do, and below 0 for after */
+};
+
 struct ktape_sink {
 	struct ktape_stream __percpu *streams;
 	struct ktape_channel *channel;
 	const struct ktape_audience *audience;
 	struct ktape_contexts *contexts;
 	struct ktape_syscall_table *syscalls; /* made when the first is attached */
+	struct ktape_tripwire *wire; /* or NULL */
 	u32 max_event_size;
 	bool is_aligned;
 	bool is_plain; /* packed, and with no contexts */
 };
+
+static inline int ktape_sink_priority(const struct ktape_sink *sink)
+{
+	return sink->wire ? sink->wire->priority : 0;
+}
 
 /* Can its events be written with a compact header and nothing else? A short form's id is one more. */
 static inline bool ktape_hook_is_plain(const struct ktape_hook *hook)

@@ -260,7 +260,7 @@ static int attach(struct ktape_hook *hook)
 {
 	const enum ktape_syscall_edge edge = call_of(hook)->edge;
 	struct ktape_sink *sink = hook->sink;
-	int err;
+	int err = 0;
 
 	if (!sink->syscalls) {
 		sink->syscalls = kvzalloc(sizeof(*sink->syscalls), GFP_KERNEL);
@@ -269,8 +269,8 @@ static int attach(struct ktape_hook *hook)
 		sink->syscalls->direct =
 			(struct ktape_hook){ .direct = sink->streams, .sink = sink };
 	}
-	err = sink->syscalls->nr_attached[edge] ? 0 :
-						  ktape_probe_attach(&probes[edge], sink->syscalls);
+	if (!sink->syscalls->nr_attached[edge])
+		err = ktape_probe_attach(&probes[edge], sink->syscalls, ktape_sink_priority(sink));
 	if (err)
 		return err;
 	sink->syscalls->nr_attached[edge]++;

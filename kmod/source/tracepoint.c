@@ -26,11 +26,15 @@ static struct tracepoint *find(const struct ktape_probe *probe)
 	return lookup.found;
 }
 
-int ktape_probe_attach(const struct ktape_probe *probe, void *data)
+/* Of a tracepoint's probes, those with a higher @priority run first. The usual one is 0. */
+int ktape_probe_attach(const struct ktape_probe *probe, void *data, int priority)
 {
 	struct tracepoint *tracepoint = find(probe);
 
-	return tracepoint ? tracepoint_probe_register(tracepoint, probe->func, data) : -EOPNOTSUPP;
+	if (!tracepoint)
+		return -EOPNOTSUPP;
+	return tracepoint_probe_register_prio(tracepoint, probe->func, data,
+					      TRACEPOINT_DEFAULT_PRIO + priority);
 }
 
 /* The probe may still be running: see ktape_probes_wait(). */
@@ -45,7 +49,7 @@ int ktape_probes_attach(const struct ktape_probe *probes, unsigned int nr, void 
 	unsigned int i;
 
 	for (i = 0; i < nr; i++) {
-		const int err = ktape_probe_attach(&probes[i], data);
+		const int err = ktape_probe_attach(&probes[i], data, 0);
 
 		if (err) {
 			ktape_probes_detach(probes, i, data);

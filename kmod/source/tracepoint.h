@@ -17,7 +17,7 @@ struct ktape_probe {
 			sizeof((check_trace_callback_type_##_tracepoint(_func), 1)), _func, 0) \
 	}
 
-int ktape_probe_attach(const struct ktape_probe *probe, void *data);
+int ktape_probe_attach(const struct ktape_probe *probe, void *data, int priority);
 void ktape_probe_detach(const struct ktape_probe *probe, void *data);
 int ktape_probes_attach(const struct ktape_probe *probes, unsigned int nr, void *data);
 void ktape_probes_detach(const struct ktape_probe *probes, unsigned int nr, void *data);

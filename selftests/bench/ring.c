@@ -91,14 +91,16 @@ static __always_inline void write_events(u32 size)
 static __always_inline double time_events(u32 size)
 {
 	static const struct ktape_ring_ops ops = { seal, wake };
-	static u8 memory[4096 + NR_PACKETS * PACKET_SIZE] __attribute__((aligned(4096)));
+	static u8 memory[2 * 4096 + NR_PACKETS * PACKET_SIZE] __attribute__((aligned(4096)));
+	struct ktape_ring_shape shape = { NR_PACKETS, PACKET_SIZE,
+					  sizeof(struct ktape_ctf_packet) };
 	pthread_t thread;
 	double ns;
 
 	memset(memory, 0, sizeof(memory));
 	memset(&ring, 0, sizeof(ring));
-	ktape_ring_init(&ring, memory, 4096, NR_PACKETS, PACKET_SIZE,
-			sizeof(struct ktape_ctf_packet), &ops);
+	ktape_ring_lay_out(&shape, 4096);
+	ktape_ring_init(&ring, memory, &shape, &ops);
 	nr_read = 0;
 	is_writing = true;
 	pthread_create(&thread, NULL, reader, NULL);

@@ -50,12 +50,12 @@ static void wake(struct ktape_ring *ring)
 static void make_ring(u32 nr_packets, u32 packet_size)
 {
 	static const struct ktape_ring_ops ops = { seal, wake };
-	const u32 offset = ktape_ring_meta_size(nr_packets);
+	struct ktape_ring_shape shape = { nr_packets, packet_size, HEADER_SIZE };
 
 	free(t.memory);
 	memset(&t, 0, sizeof(t));
-	t.memory = calloc(1, offset + (size_t)nr_packets * packet_size);
-	ktape_ring_init(&t.ring, t.memory, offset, nr_packets, packet_size, HEADER_SIZE, &ops);
+	t.memory = calloc(1, ktape_ring_lay_out(&shape, 64));
+	ktape_ring_init(&t.ring, t.memory, &shape, &ops);
 	t.ring.overwrites = overwrites;
 }
 

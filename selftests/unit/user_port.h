@@ -24,6 +24,7 @@ typedef long local_t;
 #define fallthrough __attribute__((__fallthrough__))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define min(a, b) ((a) < (b) ? (a) : (b))
+#define round_up(x, unit) (((x) + (unit)-1) / (unit) * (unit))
 
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -32,6 +33,8 @@ typedef long local_t;
 #define smp_load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 /* Likewise. */
 #define smp_store_release(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
+/* Likewise. */
+#define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define cmpxchg(p, old, new) __sync_val_compare_and_swap(p, old, new)
 #define local_read(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 #define local_add(n, p) __atomic_fetch_add(p, n, __ATOMIC_RELAXED)
