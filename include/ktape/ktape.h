@@ -119,6 +119,13 @@ int ktape_session_get_metadata(int session, char **text);
 int ktape_session_save(const char *name, const char *directory, struct ktape_message *message);
 
 /*
+ * The same for a flight recorder. This ktaped drains nothing: it saves the snapshots
+ * that triggers take in @directory/snapshot-N, and the buffers in @directory when the
+ * session is destroyed. If @directory is NULL, it only finds the session's hints.
+ */
+int ktape_session_watch(const char *name, const char *directory, struct ktape_message *message);
+
+/*
  * Waits until the reader has saved all of a stopped session, or finished the trace
  * of a destroyed one. Fails with ETIMEDOUT if it saves nothing for @patience_ms.
  */
@@ -169,7 +176,51 @@ int ktape_channel_add_function(int session, uint32_t channel, const char *functi
 int ktape_function_pattern(const char *function, char pattern[KTAPE_PATTERN_SIZE],
 			   struct ktape_message *message);
 
+/* Triggers */
+
+/* Returns its number. ktape_channel_select() on KTAPE_TRIGGER_CHANNEL() gives it its events. */
+static inline int ktape_trigger_add(int session, struct ktape_trigger *trigger)
+{
+	trigger->size = sizeof(*trigger);
+	return ktape_call(session, KTAPE_IOC_TRIGGER_ADD, trigger);
+}
+
+static inline int ktape_trigger_get_info(int session, uint32_t number, struct ktape_trigger *info)
+{
+	memset(info, 0, sizeof(*info));
+	info->size = sizeof(*info);
+	info->number = number;
+	return ktape_call(session, KTAPE_IOC_TRIGGER_INFO, info);
+}
+
+int ktape_trigger_remove(int session, uint32_t number);
+
+/* Carries out the action now. */
+static inline int ktape_trigger_fire(int session, struct ktape_trigger *trigger)
+{
+	trigger->size = sizeof(*trigger);
+	return ktape_call(session, KTAPE_IOC_TRIGGER_FIRE, trigger);
+}
+
 /* For a program that reads a session itself */
+
+static inline int ktape_snapshot_open(int session, struct ktape_snapshot *snapshot)
+{
+	snapshot->size = sizeof(*snapshot);
+	return ktape_call(session, KTAPE_IOC_SNAPSHOT_OPEN, snapshot);
+}
+
+static inline int ktape_snapshot_get_stream(int snapshot, struct ktape_snapshot_stream *stream)
+{
+	stream->size = sizeof(*stream);
+	return ktape_call(snapshot, KTAPE_IOC_SNAPSHOT_STREAM, stream);
+}
+
+static inline int ktape_snapshot_copy(int snapshot, struct ktape_snapshot_read *request)
+{
+	request->size = sizeof(*request);
+	return ktape_call(snapshot, KTAPE_IOC_SNAPSHOT_READ, request);
+}
 
 int ktape_stream_open(int session, uint32_t channel, uint32_t stream);
 

@@ -62,7 +62,9 @@ int channels_begin(struct options *options, const char *name)
 			    name, KTAPE_NAME_SIZE - 1);
 	if (!selection_is_empty(&options->defaults.selection) && add_default_channel(options))
 		return -1;
-	return add(options, name, (struct channel_options){ .attr = options->defaults.attr });
+	return add(options, name,
+		   (struct channel_options){ .attr = options->defaults.attr,
+					     .has_mode = options->defaults.has_mode });
 }
 
 static uint64_t packet_for_events(const struct ktape_channel_attr *attr)
@@ -138,11 +140,10 @@ static int choose_events(struct options *options)
 	    (!options->has_xtrace || !selection_is_empty(&defaults->selection)) &&
 	    add_default_channel(options))
 		return -1;
-	if (!options->nr_channels &&
-	    (defaults->selection.filter || defaults->attr.contexts || defaults->attr.mode ||
-	     defaults->attr.layout || defaults->attr.max_event_size))
+	if (!options->nr_channels && (defaults->selection.filter || defaults->attr.contexts ||
+				      defaults->attr.layout || defaults->attr.max_event_size))
 		return fail(
-			"--filter, --context, --mode, --layout and --max-event-size are for events, and --xtrace alone records none; add -e");
+			"--filter, --context, --layout and --max-event-size are for events, and --xtrace alone records none; add -e");
 
 	for (unsigned int i = 0; i < options->nr_channels; i++) {
 		struct selection *selection = &options->channels[i].selection;
@@ -158,11 +159,39 @@ static int choose_events(struct options *options)
 	return 0;
 }
 
+static bool has_trigger_to(const struct options *options, enum ktape_action action)
+{
+	for (unsigned int i = 0; i < options->nr_triggers; i++) {
+		if (options->triggers[i].attr.action == action)
+			return true;
+	}
+	return false;
+}
+
+/* Some options would make no sense in a session that is drained as it goes. */
+static int choose_flight(struct options *options)
+{
+	if (options->defaults.attr.mode == KTAPE_MODE_OVERWRITE)
+		options->is_flight |= !options->output || !options->nr_channels ||
+				      has_trigger_to(options, KTAPE_ACTION_STOP);
+	options->is_flight |= has_trigger_to(options, KTAPE_ACTION_SNAPSHOT);
+	if (!options->is_flight)
+		return 0;
+	for (unsigned int i = 0; i < options->nr_channels; i++) {
+		if (!options->channels[i].has_mode)
+			options->channels[i].attr.mode = KTAPE_MODE_OVERWRITE;
+	}
+	if (options->max_size)
+		return fail(
+			"a flight recorder's trace is as large as its buffers; give --buffer-size in place of --max-size");
+	return 0;
+}
+
 static int add_xtrace(struct options *options)
 {
 	const struct channel_options channel = {
 		.attr = { .format = KTAPE_FORMAT_XTRACE,
-			  .mode = KTAPE_MODE_BLOCK,
+			  .mode = options->is_flight ? KTAPE_MODE_OVERWRITE : KTAPE_MODE_BLOCK,
 			  .buffer_size = options->defaults.attr.buffer_size,
 			  .packet_size = options->defaults.attr.packet_size },
 	};
@@ -184,7 +213,7 @@ int channels_finish(struct options *options)
 {
 	bool has_events;
 
-	if (choose_events(options))
+	if (choose_events(options) || choose_flight(options))
 		return -1;
 	has_events = options->nr_channels;
 	if (options->has_xtrace && add_xtrace(options))

@@ -8,6 +8,8 @@ int cmd_start(int argc, char **argv);
 int cmd_stop(int argc, char **argv);
 int cmd_destroy(int argc, char **argv);
 int cmd_recover(int argc, char **argv);
+int cmd_snapshot(int argc, char **argv);
+int cmd_trigger(int argc, char **argv);
 int cmd_enable(int argc, char **argv);
 int cmd_disable(int argc, char **argv);
 int cmd_status(int argc, char **argv);

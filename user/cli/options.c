@@ -17,6 +17,7 @@ enum {
 	OPTION_MAX_SIZE,
 	OPTION_XTRACE,
 	OPTION_TRIGGER,
+	OPTION_FLIGHT,
 	OPTION_CGROUP,
 	OPTION_CLOCK,
 	OPTION_NO_STATE_DUMP,
@@ -42,6 +43,7 @@ static const struct option long_options[] = {
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "xtrace", required_argument, NULL, OPTION_XTRACE },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
+	{ "flight", no_argument, NULL, OPTION_FLIGHT },
 	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
 	{ "clock", required_argument, NULL, OPTION_CLOCK },
 	{ "no-state-dump", no_argument, NULL, OPTION_NO_STATE_DUMP },
@@ -163,6 +165,7 @@ static int set_channel_option(struct channel_options *channel, int option, const
 	case OPTION_CONTEXT:
 		return add_contexts(channel, text);
 	case OPTION_MODE:
+		channel->has_mode = true;
 		return set_choice("--mode", text, modes, &attr->mode);
 	case OPTION_LAYOUT:
 		return set_choice("--layout", text, layouts, &attr->layout);
@@ -173,6 +176,24 @@ static int set_channel_option(struct channel_options *channel, int option, const
 	default:
 		return set_max_event_size(attr, text);
 	}
+}
+
+static int add_trigger(struct options *options, const char *text)
+{
+	struct trigger *trigger;
+
+	if (!strcmp(text, "hint")) {
+		options->has_hint_gate = true;
+		return 0;
+	}
+	if (options->nr_triggers == KTAPE_MAX_TRIGGERS)
+		return fail("a session has at most %d triggers; list several events in one",
+			    KTAPE_MAX_TRIGGERS);
+	trigger = &options->triggers[options->nr_triggers++];
+	if (trigger_parse(trigger, text))
+		return -1;
+	return trigger->has_cause ? 0 :
+				    fail("--trigger '%s' needs a cause, such as 'on oops'", text);
 }
 
 static int set_option(struct options *options, int option, const char *text)
@@ -214,8 +235,10 @@ static int set_option(struct options *options, int option, const char *text)
 		options->has_xtrace = true;
 		return check_only("--xtrace", text, "core");
 	case OPTION_TRIGGER:
-		options->has_trigger = true;
-		return check_only("--trigger", text, "hint");
+		return add_trigger(options, text);
+	case OPTION_FLIGHT:
+		options->is_flight = true;
+		return 0;
 	case OPTION_CHANNEL:
 		return channels_begin(options, text);
 	default:
@@ -247,4 +270,6 @@ void options_free(struct options *options)
 	selection_free(&options->defaults.selection);
 	for (unsigned int i = 0; i < options->nr_channels; i++)
 		selection_free(&options->channels[i].selection);
+	for (unsigned int i = 0; i < options->nr_triggers; i++)
+		selection_free(&options->triggers[i].selection);
 }

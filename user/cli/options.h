@@ -5,23 +5,25 @@
 
 #include <sys/types.h>
 
-#include "cli/selection.h"
+#include "cli/triggers.h"
 #include "cli/units.h"
 
 #define DEFAULT_CHANNEL "events"
 #define XTRACE_CHANNEL "xtrace"
 #define STATE_CHANNEL "state"
 
-#define SESSION_OPTIONS_HELP                                                                         \
-	"  -o, --output DIR     where the trace goes; made if it is missing\n"                       \
-	"  -p, --pid PID        only this process and its descendants\n"                             \
-	"      --cgroup PATH    only the tasks in or below this cgroup\n"                            \
-	"      --cpus LIST      only these CPUs, such as 0,2-3\n"                                    \
-	"      --clock CLOCK    monotonic or boot, in place of the CPU's counter\n"                  \
-	"      --no-state-dump  leave out the tasks, maps, interrupts and CPUs at the start\n"       \
-	"      --format ctf     the format of events\n"                                              \
-	"      --xtrace core    record every user instruction from one hint to the next (aarch64)\n" \
-	"      --trigger hint   record events only from one hint to the next (aarch64)\n"
+#define SESSION_OPTIONS_HELP                                                                          \
+	"  -o, --output DIR     where the trace goes; made if it is missing\n"                        \
+	"  -p, --pid PID        only this process and its descendants\n"                              \
+	"      --cgroup PATH    only the tasks in or below this cgroup\n"                             \
+	"      --cpus LIST      only these CPUs, such as 0,2-3\n"                                     \
+	"      --clock CLOCK    monotonic or boot, in place of the CPU's counter\n"                   \
+	"      --no-state-dump  leave out the tasks, maps, interrupts and CPUs at the start\n"        \
+	"      --format ctf     the format of events\n"                                               \
+	"      --xtrace core    record every user instruction from one hint to the next (aarch64)\n"  \
+	"      --trigger hint   record events only from one hint to the next (aarch64)\n"             \
+	"      --trigger TRIGGER  start, stop or take a snapshot when something happens; see below\n" \
+	"      --flight         overwrite the oldest events, and write nothing until the end\n"
 
 #define RECORD_OPTIONS_HELP                                                   \
 	"  -F, --follow         only COMMAND and its descendants\n"           \
@@ -45,6 +47,7 @@ struct channel_options {
 	struct ktape_channel_attr attr;
 	struct selection selection;
 	bool has_contexts; /* of its own, and not by default */
+	bool has_mode;
 };
 
 struct options {
@@ -52,6 +55,8 @@ struct options {
 	struct channel_options channels[KTAPE_MAX_CHANNELS]; /* in the order of their creation */
 	unsigned int nr_channels;
 	struct channel_options defaults; /* what comes before any --channel */
+	struct trigger triggers[KTAPE_MAX_TRIGGERS];
+	unsigned int nr_triggers;
 	struct cpu_list cpus; /* empty for all */
 	unsigned int nr_cpus;
 	pid_t pid;
@@ -62,7 +67,8 @@ struct options {
 	bool persists; /* the session outlives this process */
 	bool follows;
 	bool has_xtrace;
-	bool has_trigger;
+	bool has_hint_gate;
+	bool is_flight;
 	bool skips_state_dump;
 	char **command; /* NULL for none */
 };
@@ -72,7 +78,11 @@ void options_free(struct options *options);
 
 static inline bool options_use_hints(const struct options *options)
 {
-	return options->has_xtrace || options->has_trigger;
+	for (unsigned int i = 0; i < options->nr_triggers; i++) {
+		if (trigger_uses_hints(&options->triggers[i]))
+			return true;
+	}
+	return options->has_xtrace || options->has_hint_gate;
 }
 
 #endif /* KTAPE_OPTIONS_H */

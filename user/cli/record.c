@@ -150,8 +150,10 @@ static int begin(struct recording *recording)
 			       &recording->session);
 	if (status)
 		return status;
-	recording->drain =
-		drain_create(recording->session, options->output, options->max_size ?: UINT64_MAX);
+	recording->drain = options->is_flight ?
+				   drain_create_flight(recording->session, options->output) :
+				   drain_create(recording->session, options->output,
+						options->max_size ?: UINT64_MAX);
 	if (!recording->drain || setup_start(recording->session) || watch_everything(recording))
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;

@@ -31,6 +31,7 @@ struct totals report_get_totals(int session)
 			sum = &totals.events;
 		else if (channel.format != KTAPE_FORMAT_XTRACE)
 			continue;
+		totals.overwrites |= channel.mode == KTAPE_MODE_OVERWRITE && !channel.flags;
 		sum->buffer_size = channel.buffer_size;
 		sum->written += channel.written;
 		sum->read += channel.read;
@@ -131,6 +132,11 @@ static void report_losses(const struct ktape_channel_info *channel)
 		    channel->lost);
 		return;
 	}
+	if (channel->flags & KTAPE_CHANNEL_TRIGGERS) {
+		say("%llu of the lost events belong to the triggers, which may have missed their causes",
+		    channel->lost);
+		return;
+	}
 	if (strcmp(channel->name, DEFAULT_CHANNEL))
 		snprintf(where, sizeof(where), " in channel '%s'", channel->name);
 	say("the buffers were full%s, or events too large; raise --buffer-size (now %s) or select fewer events, or raise --max-event-size (now %s)",
@@ -152,6 +158,61 @@ static void report_channels(int session, bool has_ended)
 	}
 }
 
+static void report_triggers(int session)
+{
+	struct ktape_trigger trigger = {};
+
+	while (trigger_next(session, &trigger)) {
+		say("trigger %u (%s) fired %llu time%s", trigger.number,
+		    trigger_describe(&trigger).text, trigger.nr_fired, plural(trigger.nr_fired));
+		if (trigger.nr_missed)
+			say("%llu more time%s, the snapshot before had yet to be saved",
+			    trigger.nr_missed, plural(trigger.nr_missed));
+	}
+}
+
+/* What holds for a session whether or not it was drained. */
+static void report_session(int session, const struct totals *totals,
+			   const struct drain_stats *stats)
+{
+	const struct ktape_channel_info *instructions = &totals->instructions;
+
+	/* A trigger can start xtrace with no hint. */
+	if ((instructions->buffer_size && (!instructions->written || totals->session.hint_hits)) ||
+	    totals->session.flags & KTAPE_SESSION_HINT_GATE)
+		report_hints(&totals->session, stats);
+	report_xtrace(&totals->session);
+	report_triggers(session);
+	if (stats && stats->nr_captures > 1)
+		say("the hints made %" PRIu64 " captures, each with its own files",
+		    stats->nr_captures);
+}
+
+void report_image(const struct image_totals *totals, const char *path)
+{
+	const struct totals kinds = {
+		.events.buffer_size = totals->nr_events || !totals->nr_instructions,
+		.instructions.buffer_size = totals->nr_instructions,
+	};
+
+	say("saved %s, %" PRIu64 " bytes (%s), %" PRIu64 " lost, %" PRIu64 " overwritten, in %s",
+	    describe(&kinds, totals->nr_events, totals->nr_instructions).text, totals->bytes,
+	    format_size(totals->bytes).text, totals->nr_lost, totals->nr_earlier, path);
+}
+
+/* For a flight recorder that has stopped. */
+void report_buffers(int session, const struct totals *totals, const char *name)
+{
+	const struct ktape_channel_info *events = &totals->events;
+
+	report_session(session, totals, NULL);
+	say("the buffers held %s, %llu lost, %llu overwritten",
+	    describe(totals, unread(events), unread(&totals->instructions)).text, events->lost,
+	    events->overwritten + totals->instructions.overwritten);
+	if (totals->session.state != KTAPE_STATE_DESTROYED)
+		say("'ktape snapshot %s -o DIR' saves them", name);
+}
+
 /* @stats and @path are NULL if another process did the draining. */
 void report_summary(int session, const struct totals *totals, const struct drain_stats *stats,
 		    const char *path)
@@ -161,9 +222,12 @@ void report_summary(int session, const struct totals *totals, const struct drain
 	const struct phrase saved = describe(totals, events->read, instructions->read);
 	struct phrase overwritten = {};
 
-	if (instructions->buffer_size || totals->session.flags & KTAPE_SESSION_HINT_GATE)
-		report_hints(&totals->session, stats);
-	report_xtrace(&totals->session);
+	report_session(session, totals, stats);
+	if (stats && stats->is_flight) {
+		report_image(&stats->last, path);
+		report_channels(session, true);
+		return;
+	}
 	if (stats && stats->is_full)
 		say("stopped at --max-size");
 	if (stats && stats->is_dump_cut)
@@ -172,9 +236,6 @@ void report_summary(int session, const struct totals *totals, const struct drain
 		say("%s reached the buffers but not the trace%s",
 		    describe(totals, unread(events), unread(instructions)).text,
 		    stats && (stats->is_full || stats->is_dump_cut) ? "; raise --max-size" : "");
-	if (stats && stats->nr_captures > 1)
-		say("the hints made %" PRIu64 " captures, each with its own files",
-		    stats->nr_captures);
 
 	if (events->overwritten)
 		snprintf(overwritten.text, sizeof(overwritten.text), ", %llu overwritten",

@@ -17,7 +17,9 @@
 
 static const char *hint_option(const struct options *options)
 {
-	return options->has_xtrace ? "--xtrace" : "--trigger hint";
+	return options->has_xtrace    ? "--xtrace" :
+	       options->has_hint_gate ? "--trigger hint" :
+					"a trigger on hints";
 }
 
 static int check_hints(const struct options *options)
@@ -45,6 +47,8 @@ int setup_check(const struct options *options)
 		return EXIT_FAILURE;
 	for (unsigned int i = 0; !status && i < options->nr_channels; i++)
 		status = selection_check(&options->channels[i].selection, device);
+	for (unsigned int i = 0; !status && i < options->nr_triggers; i++)
+		status = selection_check(&options->triggers[i].selection, device);
 	close(device);
 	if (!status && options->output && output_check(options->output, !options->has_xtrace))
 		return EXIT_FAILURE;
@@ -151,7 +155,7 @@ static int create(int device, const struct options *options, const char *name, p
 	struct ktape_session_attr attr = {
 		.flags = (options->persists ? KTAPE_SESSION_PERSIST : 0) |
 			 (follows ? KTAPE_SESSION_FOLLOW : 0) |
-			 (options->has_trigger ? KTAPE_SESSION_HINT_GATE : 0) |
+			 (options->has_hint_gate ? KTAPE_SESSION_HINT_GATE : 0) |
 			 (options->cgroup ? KTAPE_SESSION_CGROUP : 0),
 		.pid = follows || options_use_hints(options) ? pid : 0,
 		.cpus_size = options->cpus.count ? sizeof(options->cpus.bits) : 0,
@@ -181,6 +185,8 @@ int setup_session(const struct options *options, const char *name, pid_t pid, in
 	status = *session < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	for (unsigned int i = 0; !status && i < options->nr_channels; i++)
 		status = add_channel(device, *session, options, &options->channels[i]);
+	for (unsigned int i = 0; !status && i < options->nr_triggers; i++)
+		status = trigger_add(&options->triggers[i], *session);
 	if (status && *session >= 0) {
 		ktape_session_destroy(*session);
 		close(*session);

@@ -13,16 +13,20 @@ static int check_options(const struct options *options)
 {
 	if (options->command || options->follows || options->duration_ns || options->max_size)
 		return fail("a command, -F, --duration and --max-size belong to 'ktape record'");
-	if (options_use_hints(options) && !options->output)
-		return fail("hints need the daemon, which finds them; give -o DIR");
+	if (options_use_hints(options) && !options->output && !options->is_flight)
+		return fail("hints need the daemon, which finds them; give -o DIR, or --flight");
 	return 0;
 }
 
-static int run_daemon(const char *name, const char *output)
+static int run_daemon(const char *name, const struct options *options)
 {
 	struct ktape_message message;
-	const int err = ktape_session_save(name, output, &message);
+	int err;
 
+	if (!options->output && !options_use_hints(options))
+		return EXIT_SUCCESS;
+	err = (options->is_flight ? ktape_session_watch : ktape_session_save)(name, options->output,
+									      &message);
 	say_lines(&message);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -34,11 +38,11 @@ static int create(const char *name, const struct options *options)
 	status = setup_check(options) ?: setup_session(options, name, options->pid, &session);
 	if (status)
 		return status;
-	status = options->output ? run_daemon(name, options->output) : EXIT_SUCCESS;
-	if (!status)
-		status = setup_start(session);
+	status = run_daemon(name, options) ?: setup_start(session);
 	if (status)
 		ktape_session_destroy(session);
+	else if (!options->output && options->is_flight)
+		say("'ktape snapshot %s -o DIR' saves what the buffers hold", name);
 	else if (!options->output)
 		say("nothing reads '%s' yet; 'ktaped -o DIR %s' saves its events", name, name);
 	close(session);

@@ -10,6 +10,7 @@
 #include <ktape/ktape.h>
 
 #include "cli/commands.h"
+#include "cli/triggers.h"
 #include "cli/units.h"
 #include "daemon/connect.h"
 #include "daemon/message.h"
@@ -21,11 +22,16 @@ static const char *state_name(const struct ktape_session_info *info)
 
 static void print_text(int session, const char *name, const struct ktape_session_info *info)
 {
+	struct ktape_trigger trigger = {};
 	struct ktape_channel_info channel;
 
-	printf("%s: %s, ", name, state_name(info));
+	printf("%s: %s%s%s, %s", name, state_name(info),
+	       info->status & KTAPE_STATUS_TRIGGERED ? " by a trigger" : "",
+	       info->status & KTAPE_STATUS_WAITING ? " but waiting for a trigger" : "",
+	       info->status & KTAPE_STATUS_HOLDING ? "holding a snapshot, " : "");
 	if (info->reader)
-		printf("read by process %d\n", info->reader);
+		printf("%s by process %d\n",
+		       info->status & KTAPE_STATUS_WATCHED ? "watched" : "read", info->reader);
 	else
 		puts("no reader");
 	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
@@ -35,6 +41,29 @@ static void print_text(int session, const char *name, const struct ktape_session
 			printf("%llu overwritten, ", channel.overwritten);
 		puts(format_size(channel.memory).text);
 	}
+	while (trigger_next(session, &trigger))
+		printf("  trigger %u, %s: %llu fired, %llu missed\n", trigger.number,
+		       trigger_describe(&trigger).text, trigger.nr_fired, trigger.nr_missed);
+}
+
+static const char *json_flag(const struct ktape_session_info *info, uint32_t status)
+{
+	return info->status & status ? "true" : "false";
+}
+
+static void print_triggers_json(int session, const struct ktape_session_info *info)
+{
+	struct ktape_trigger trigger = {};
+
+	printf("\"waiting\": %s, \"triggered\": %s, \"holding\": %s, \"triggers\": [",
+	       json_flag(info, KTAPE_STATUS_WAITING), json_flag(info, KTAPE_STATUS_TRIGGERED),
+	       json_flag(info, KTAPE_STATUS_HOLDING));
+	for (int count = 0; trigger_next(session, &trigger); count++)
+		printf("%s{\"number\": %u, \"action\": \"%s\", \"cause\": \"%s\", \"keep_ns\": %llu, \"times\": %llu, \"fired\": %llu, \"missed\": %llu}",
+		       count ? ", " : "", trigger.number, trigger_action_name(&trigger),
+		       trigger_cause_name(&trigger), trigger.keep_ns, trigger.limit,
+		       trigger.nr_fired, trigger.nr_missed);
+	printf("]");
 }
 
 static void print_json(int session, const char *name, const struct ktape_session_info *info)
@@ -47,7 +76,9 @@ static void print_json(int session, const char *name, const struct ktape_session
 		printf("%s{\"name\": \"%s\", \"written\": %llu, \"read\": %llu, \"lost\": %llu, \"memory\": %llu, \"overwritten\": %llu}",
 		       id ? ", " : "", channel.name, channel.written, channel.read, channel.lost,
 		       channel.memory, channel.overwritten);
-	printf("]}");
+	printf("], ");
+	print_triggers_json(session, info);
+	printf("}");
 }
 
 /* Closes @session. */

@@ -14,8 +14,9 @@
 
 static int end(int argc, char **argv, int (*action)(int session))
 {
+	struct ktape_session_info before;
 	struct totals totals;
-	bool had_reader;
+	bool is_flight;
 	int session, err;
 
 	if (argc != 2) {
@@ -26,7 +27,9 @@ static int end(int argc, char **argv, int (*action)(int session))
 	session = connect_session(argv[1]);
 	if (session < 0)
 		return EXIT_FAILURE;
-	had_reader = report_get_totals(session).session.reader;
+	before = report_get_totals(session).session;
+	is_flight = before.status & KTAPE_STATUS_WATCHED ||
+		    (!before.reader && report_get_totals(session).overwrites);
 	err = action(session);
 	if (!err)
 		err = ktape_session_wait(session, PATIENCE_MS);
@@ -36,10 +39,13 @@ static int end(int argc, char **argv, int (*action)(int session))
 		    totals.session.reader);
 	else if (err)
 		say("cannot %s '%s': %s", argv[0], argv[1], strerror(-err));
+	else if (is_flight)
+		report_buffers(session, &totals, argv[1]);
 	else
 		report_summary(session, &totals, NULL, NULL);
 	close(session);
-	return err || (had_reader && report_unread(&totals)) ? EXIT_FAILURE : EXIT_SUCCESS;
+	return err || (before.reader && !is_flight && report_unread(&totals)) ? EXIT_FAILURE :
+										EXIT_SUCCESS;
 }
 
 int cmd_stop(int argc, char **argv)

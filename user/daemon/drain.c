@@ -9,10 +9,13 @@
  *
  * When a write fails or the size limit is reached, the loop destroys the
  * session and goes on until the streams are empty. Files end at a whole packet.
+ *
+ * For a flight recorder the loop has no streams, and saves a snapshot at the end.
  */
 #include <assert.h>
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,6 +24,7 @@
 #include "daemon/drain.h"
 #include "daemon/engine.h"
 #include "daemon/message.h"
+#include "daemon/snapshot.h"
 #include "daemon/streams.h"
 #include "lib/hints.h"
 
@@ -34,9 +38,19 @@ enum stream_tag {
 	TAGS_PER_STREAM,
 };
 
+enum session_event {
+	EVENT_SCAN = POLLIN,
+	EVENT_NEW_STREAM = POLLPRI,
+	EVENT_SNAPSHOT = POLLRDBAND,
+	EVENT_STOPPED = POLLRDHUP, /* by a trigger */
+};
+
 struct drain {
 	int session;
-	short session_events; /* to wait for: POLLIN is a scan, and POLLPRI a new stream */
+	int watcher;
+	short session_events; /* those of enum session_event that it waits for */
+	char *path; /* absolute, for snapshots; NULL if there is no directory */
+	uint32_t nr_snapshots;
 	bool has_hung_up;
 	struct engine *engine;
 	struct output output;
@@ -233,7 +247,7 @@ static void answer_scans(struct drain *drain)
 	}
 	if (fd == -EAGAIN)
 		return;
-	drain->session_events &= ~POLLIN;
+	drain->session_events &= ~EVENT_SCAN;
 	if (fd != -EINVAL) /* which means that the session uses no hints */
 		say("cannot look for hints any more: %s", strerror(-fd));
 }
@@ -263,18 +277,63 @@ static void await_session(struct drain *drain)
 	drain->engine->await(drain->engine, TAG_SESSION, drain->session, drain->session_events);
 }
 
-/* A CPU may have come online just before the end, so a hangup calls for a last look. */
+static void give_up(struct drain *drain, enum session_event event)
+{
+	drain->session_events &= ~event;
+	drain->stats.has_failed = true;
+}
+
+/* A write that fails leaves the snapshot in the kernel, and the session as it is. */
+static void save_held_snapshot(struct drain *drain)
+{
+	struct ktape_snapshot request = { .flags = KTAPE_SNAPSHOT_HELD };
+	struct image_totals totals = {};
+	uint32_t number = drain->nr_snapshots;
+	char path[PATH_MAX];
+	int ret;
+
+	do {
+		snprintf(path, sizeof(path), "%s/snapshot-%u", drain->path, ++number);
+	} while (!access(path, F_OK));
+	ret = snapshot_save(drain->session, path, &request, &totals);
+	if (ret < 0)
+		give_up(drain, EVENT_SNAPSHOT);
+	if (ret)
+		return;
+	drain->nr_snapshots = number;
+	say("a trigger took a snapshot, in %s", path);
+}
+
+static void save_last_snapshot(struct drain *drain)
+{
+	struct ktape_snapshot request = {};
+
+	if (snapshot_save(drain->session, drain->path, &request, &drain->stats.last))
+		drain->stats.has_failed = true;
+}
+
+/* A CPU may have come online just before the end, or a trigger fired, so a hangup means those too. */
 static void session_completed(struct drain *drain, int events)
 {
 	drain->has_hung_up = events < 0 || events & POLLHUP;
-	if ((drain->has_hung_up || events & POLLPRI) && drain->session_events & POLLPRI &&
+	if (drain->has_hung_up)
+		events = EVENT_NEW_STREAM | EVENT_SNAPSHOT;
+	events &= drain->session_events;
+
+	if (events & EVENT_NEW_STREAM &&
 	    (streams_open_new(&drain->streams, drain->session) || start_new_streams(drain))) {
-		drain->session_events &= ~POLLPRI;
-		drain->stats.has_failed = true;
+		give_up(drain, EVENT_NEW_STREAM);
 		ktape_session_destroy(drain->session);
 	}
+	if (events & EVENT_SNAPSHOT)
+		save_held_snapshot(drain);
+	if (events & EVENT_STOPPED)
+		ktape_session_destroy(drain->session);
+
 	if (!drain->has_hung_up)
 		await_session(drain);
+	else if (drain->stats.is_flight && drain->path)
+		save_last_snapshot(drain);
 }
 
 /* Makes drain_run() return @fd once, when it has input. */
@@ -323,8 +382,36 @@ static int create_engine(struct drain *drain)
 	return drain->engine ? 0 : fail("out of memory");
 }
 
-/* Becomes the reader of @session. @max_size bounds the stream files. NULL means it said why. */
-struct drain *drain_create(int session, const char *path, uint64_t max_size)
+/* A session that does not persist is over when a trigger stops it. */
+static int open_directory(struct drain *drain, const char *path)
+{
+	if (output_open(&drain->output, path, drain->session))
+		return -1;
+	drain->path = realpath(path, NULL);
+	if (!drain->path)
+		return fail("cannot find '%s': %s", path, strerror(errno));
+	drain->session_events |= EVENT_SNAPSHOT;
+	if (!(drain->output.info.flags & KTAPE_SESSION_PERSIST))
+		drain->session_events |= EVENT_STOPPED;
+	return 0;
+}
+
+/* Opens the streams, or else a file that watches the session. */
+static int become_reader(struct drain *drain)
+{
+	if (!drain->stats.is_flight) {
+		drain->session_events |= EVENT_NEW_STREAM;
+		return streams_open_new(&drain->streams, drain->session);
+	}
+	drain->watcher = ktape_call(drain->session, KTAPE_IOC_SESSION_WATCH, NULL);
+	if (drain->watcher == -EBUSY)
+		return fail(HAS_A_READER);
+	return drain->watcher < 0 ?
+		       fail("cannot watch the session: %s", strerror(-drain->watcher)) :
+		       0;
+}
+
+static struct drain *create(int session, const char *path, uint64_t max_size, bool is_flight)
 {
 	struct drain *drain = calloc(1, sizeof(*drain));
 
@@ -333,12 +420,14 @@ struct drain *drain_create(int session, const char *path, uint64_t max_size)
 		return NULL;
 	}
 	drain->session = session;
-	drain->session_events = POLLIN | POLLPRI;
+	drain->watcher = -1;
+	drain->session_events = EVENT_SCAN;
 	drain->max_size = max_size;
 	drain->output.dir = -1;
+	drain->stats.is_flight = is_flight;
 	output_prepare_process();
-	if (streams_open_new(&drain->streams, session) || create_engine(drain) ||
-	    output_open(&drain->output, path, session) || start_new_streams(drain)) {
+	if (become_reader(drain) || create_engine(drain) || (path && open_directory(drain, path)) ||
+	    start_new_streams(drain)) {
 		drain_destroy(drain);
 		return NULL;
 	}
@@ -346,11 +435,23 @@ struct drain *drain_create(int session, const char *path, uint64_t max_size)
 	return drain;
 }
 
+/* Becomes the reader of @session. @max_size bounds the stream files. NULL means it said why. */
+struct drain *drain_create(int session, const char *path, uint64_t max_size)
+{
+	return create(session, path, max_size, false);
+}
+
+/* Likewise, but leaves the packets in the buffers. @path may be NULL. */
+struct drain *drain_create_flight(int session, const char *path)
+{
+	return create(session, path, UINT64_MAX, true);
+}
+
 struct drain_stats drain_get_stats(const struct drain *drain)
 {
 	struct drain_stats stats = drain->stats;
 
-	stats.nr_captures = drain->output.nr_captures;
+	stats.nr_captures = drain->output.nr_captures + stats.last.nr_captures;
 	return stats;
 }
 
@@ -365,6 +466,9 @@ int drain_destroy(struct drain *drain)
 		err |= output_file_close(&drain->streams.list[i].file);
 	output_close(&drain->output);
 	streams_close(&drain->streams);
+	if (drain->watcher >= 0)
+		close(drain->watcher);
+	free(drain->path);
 	free(drain);
 	return err;
 }

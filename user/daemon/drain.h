@@ -3,8 +3,7 @@
 #ifndef KTAPE_DRAIN_H
 #define KTAPE_DRAIN_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "daemon/image.h"
 
 #define DRAIN_MAX_WATCHES 8
 
@@ -21,11 +20,14 @@ struct drain_stats {
 	bool is_full; /* the size limit ended the session */
 	bool has_failed; /* a write did */
 	bool is_dump_cut; /* the size limit left out some of the state dump */
+	bool is_flight; /* nothing was drained, and @last is what the buffers held in the end */
+	struct image_totals last;
 };
 
 struct drain;
 
 struct drain *drain_create(int session, const char *path, uint64_t max_size);
+struct drain *drain_create_flight(int session, const char *path);
 void drain_watch(struct drain *drain, int fd);
 int drain_run(struct drain *drain);
 struct drain_stats drain_get_stats(const struct drain *drain);

@@ -57,6 +57,28 @@ struct image {
 	uint32_t metadata_length;
 };
 
+/* All of a packet but its header. */
+static inline struct piece piece_from_note(const struct ktape_packet_note *note,
+					   const struct ktape_channel_info *channel)
+{
+	const struct ktape_packet_desc *desc = &note->desc;
+
+	return (struct piece){
+		.seq = desc->seq,
+		.time_begin = desc->time_begin,
+		.time_end = desc->time_end,
+		.lost_before = note->lost_before,
+		.total_lost = desc->total_lost,
+		.events_before = desc->total_events - desc->nr_events,
+		.tag = desc->tag,
+		.position = note->bytes_before - note->origin,
+		.size = desc->used - channel->header_size,
+		.nr_events = desc->nr_events,
+		.place = desc->seq * channel->packet_size % channel->buffer_size +
+			 channel->header_size,
+	};
+}
+
 /* What went into a trace. Saving adds to it. */
 struct image_totals {
 	uint64_t bytes;

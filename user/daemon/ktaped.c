@@ -17,9 +17,11 @@
 #include "daemon/message.h"
 
 static const char usage[] =
-	"usage: ktaped [--foreground] -o DIR SESSION\n\n"
+	"usage: ktaped [--foreground] [--flight] -o DIR SESSION\n\n"
 	"Writes SESSION's packets to DIR until it is destroyed, which SIGTERM and SIGINT\n"
-	"also do. Goes into the background once it is ready. 'ktape start' runs it for you.\n";
+	"also do. Goes into the background once it is ready. 'ktape start' runs it for you.\n\n"
+	"With --flight it writes only the snapshots that triggers take, and the buffers at the\n"
+	"end. Without -o, it then only finds the session's hints.\n";
 
 /* The parent waits here, and exits with whether the child got ready. Returns the child's end. */
 static int fork_and_wait(void)
@@ -66,11 +68,19 @@ static int open_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static int serve(const char *name, const char *path, int ready)
+static struct drain *attach(int session, const char *path, bool is_flight)
+{
+	if (session < 0)
+		return NULL;
+	return is_flight ? drain_create_flight(session, path) :
+			   drain_create(session, path, UINT64_MAX);
+}
+
+static int serve(const char *name, const char *path, bool is_flight, int ready)
 {
 	const int signals = open_signals();
 	const int session = connect_session(name);
-	struct drain *drain = session < 0 ? NULL : drain_create(session, path, UINT64_MAX);
+	struct drain *drain = attach(session, path, is_flight);
 	bool has_failed;
 	int event;
 
@@ -89,10 +99,11 @@ int main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "foreground", no_argument, NULL, 'f' },
+		{ "flight", no_argument, NULL, 'F' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
-	bool is_foreground = false;
+	bool is_foreground = false, is_flight = false;
 	const char *path = NULL;
 	int option, ready;
 
@@ -101,17 +112,19 @@ int main(int argc, char **argv)
 			path = optarg;
 		} else if (option == 'f') {
 			is_foreground = true;
+		} else if (option == 'F') {
+			is_flight = true;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if (!path || optind != argc - 1) {
+	if ((!path && !is_flight) || optind != argc - 1) {
 		fputs(usage, stderr);
 		return EXIT_USAGE;
 	}
 	if (is_foreground)
-		return serve(argv[optind], path, -1);
+		return serve(argv[optind], path, is_flight, -1);
 	ready = fork_and_wait();
-	return ready < 0 ? EXIT_FAILURE : serve(argv[optind], path, ready);
+	return ready < 0 ? EXIT_FAILURE : serve(argv[optind], path, is_flight, ready);
 }

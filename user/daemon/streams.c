@@ -30,7 +30,7 @@ static int open_stream(struct streams *streams, int session,
 	if (fd == -ENXIO)
 		return 0;
 	if (fd == -EBUSY)
-		return fail("the session already has a reader; 'ktape status' names it");
+		return fail(HAS_A_READER);
 	if (fd < 0)
 		return fail("cannot open the stream of CPU %u: %s", cpu, strerror(-fd));
 
@@ -55,6 +55,9 @@ int streams_open_new(struct streams *streams, int session)
 	for (uint32_t id = streams->nr_channels; id < KTAPE_MAX_CHANNELS; id++) {
 		if (ktape_channel_get_info(session, id, &streams->channels[id]))
 			break;
+		if (streams->channels[id].format == KTAPE_FORMAT_XTRACE &&
+		    streams->channels[id].mode == KTAPE_MODE_OVERWRITE)
+			return fail("xtrace cannot be drained in overwrite mode; add --flight");
 		streams->is_open[id] = calloc(streams->channels[id].stream_limit, sizeof(bool));
 		if (!streams->is_open[id])
 			return fail("out of memory");

@@ -5,6 +5,8 @@
 
 #include "daemon/output.h"
 
+#define HAS_A_READER "the session already has a reader; 'ktape status' names it"
+
 struct stream {
 	struct output_file file;
 	int fd;

@@ -140,6 +140,13 @@ int ktape_channel_switch(int session, uint32_t channel, const char *pattern, boo
 	return ktape_switch_pattern(session, pattern, &request);
 }
 
+int ktape_trigger_remove(int session, uint32_t number)
+{
+	struct ktape_trigger arg = { .size = sizeof(arg), .number = number };
+
+	return ktape_call(session, KTAPE_IOC_TRIGGER_REMOVE, &arg);
+}
+
 int ktape_stream_open(int session, uint32_t channel, uint32_t stream)
 {
 	struct ktape_stream_id arg = { sizeof(arg), channel, stream };

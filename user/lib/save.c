@@ -28,9 +28,8 @@ static const char *find_daemon(char *path, size_t size)
 }
 
 /* The daemon outlives the caller, and so must not hold the caller's files open. */
-static int spawn_daemon(const char *name, const char *directory, int errors, pid_t *pid)
+static int spawn_daemon(const char *const *argv, int errors, pid_t *pid)
 {
-	const char *const argv[] = { DAEMON, "-o", directory, "--", name, NULL };
 	posix_spawn_file_actions_t actions;
 	char path[PATH_MAX];
 	int error;
@@ -86,7 +85,7 @@ static bool has_reader(const char *name)
 	return info.reader;
 }
 
-int ktape_session_save(const char *name, const char *directory, struct ktape_message *message)
+static int run_daemon(const char *const *argv, const char *name, struct ktape_message *message)
 {
 	int errors[2], status, err;
 	pid_t pid = 0;
@@ -96,7 +95,7 @@ int ktape_session_save(const char *name, const char *directory, struct ktape_mes
 		err = -errno;
 		return ktape_refuse(message, err, "cannot make a pipe: %s", strerror(-err));
 	}
-	err = spawn_daemon(name, directory, errors[1], &pid);
+	err = spawn_daemon(argv, errors[1], &pid);
 	close(errors[1]);
 	if (err) {
 		close(errors[0]);
@@ -111,6 +110,21 @@ int ktape_session_save(const char *name, const char *directory, struct ktape_mes
 	if (message && !message->text[0])
 		ktape_words_add(message, DAEMON " ended before it was ready");
 	return -EIO;
+}
+
+int ktape_session_save(const char *name, const char *directory, struct ktape_message *message)
+{
+	const char *const argv[] = { DAEMON, "-o", directory, "--", name, NULL };
+
+	return run_daemon(argv, name, message);
+}
+
+int ktape_session_watch(const char *name, const char *directory, struct ktape_message *message)
+{
+	const char *const saving[] = { DAEMON, "--flight", "-o", directory, "--", name, NULL };
+	const char *const scanning[] = { DAEMON, "--flight", "--", name, NULL };
+
+	return run_daemon(directory ? saving : scanning, name, message);
 }
 
 static uint64_t count_unread(int session)
@@ -134,7 +148,8 @@ int ktape_session_wait(int session, unsigned int patience_ms)
 
 		if (err || !info.reader || info.state == KTAPE_STATE_RUNNING)
 			return err;
-		if (info.state == KTAPE_STATE_STOPPED && !unread)
+		if (info.state == KTAPE_STATE_STOPPED &&
+		    (!unread || info.status & KTAPE_STATUS_WATCHED))
 			return 0;
 		idle_ms = unread == last_unread ? idle_ms + CHECK_INTERVAL_MS : 0;
 		if (idle_ms > patience_ms)
