@@ -16,6 +16,7 @@ tests_in = $(patsubst selftests/$(1)/%.c,$(T)/%,$(wildcard selftests/$(1)/*_test
 
 unit-tests: $(call tests_in,unit)
 $(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
+$(T)/still_ring_test: kmod/ring/ring.c kmod/format/ctf.c user/recover/salvage.c
 $(T)/a64_test: kmod/arm64/decode.c kmod/arm64/items.c
 $(T)/scanner_test: user/lib/hints.c
 $(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
@@ -26,8 +27,8 @@ $(T)/image_xtrace_test: $(addprefix user/daemon/,capture.c cursor.c message.c st
 $(T)/check_test: $(wildcard user/recover/check*.c user/read/*.c) user/daemon/window.c \
 		 user/daemon/message.c selftests/unit/fake_image.c selftests/guest/shell.c
 $(T)/filter_compiler_test: $(wildcard user/lib/filter_*.c) user/lib/nearest.c user/lib/words.c
-# The ring's test steps through every instruction, and would step through the checks too.
-$(T)/ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
+# The ring's tests step through every instruction, and would step through the checks too.
+$(T)/ring_test $(T)/still_ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 
 $(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
 	$(call link_test,$(SANITIZE)) -lelf
