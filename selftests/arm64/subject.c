@@ -100,6 +100,30 @@ static int run_both_hints(char **args)
 	return 0;
 }
 
+static int run_nine_then_thirteen(char **args)
+{
+	getppid();
+	HINT(9);
+	getppid();
+	getppid();
+	HINT(13);
+	getppid();
+	return 0;
+}
+
+/* No hints. The pauses give triggers on the two calls the time to act. */
+static int run_between_calls(char **args)
+{
+	MARK(1);
+	getppid();
+	usleep(500000);
+	MARK(2);
+	getpgid(0);
+	usleep(500000);
+	MARK(3);
+	return 0;
+}
+
 static sigjmp_buf escape;
 static siginfo_t caught;
 
@@ -324,6 +348,8 @@ int main(int argc, char **argv)
 		{ "library", run_library },
 		{ "lookalikes", run_lookalikes },
 		{ "both-hints", run_both_hints },
+		{ "nine-then-thirteen", run_nine_then_thirteen },
+		{ "between-calls", run_between_calls },
 		{ "signals", run_signals },
 		{ "exclusives", run_exclusives },
 		{ "rseq", run_rseq },
