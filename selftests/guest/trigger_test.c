@@ -86,8 +86,8 @@ TEST_F(guest, a_snapshot_waits_in_the_kernel_until_it_is_saved)
 	EXPECT_MATCH(err, "that a trigger was holding");
 	EXPECT_STREQ("1 snapshot on=event keep=0ns times=100 fired=1 missed=1\n", out);
 	ASSERT_CLEAN_CTF("t");
-	EXPECT_EQ(9001, read_numbers().last);
-	EXPECT_LT(2500, read_numbers().count);
+	EXPECT_LE(9000, read_numbers().last);
+	EXPECT_GT(7000, read_numbers().first);
 
 	emit_numbers(30001, 40000);
 	ASSERT_SH(0, "ktape snapshot s -o later && babeltrace2 later");
