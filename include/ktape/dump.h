@@ -107,7 +107,7 @@ struct ktape_dump_channel {
 
 /*
  * Its pages, in a row, are what the stream's file shows: a struct ktape_ring_meta,
- * then the descriptors, notes and packets. Packet n has place n % nr_packets in all three.
+ * then the descriptors, packets and notes. Packet n has place n % nr_packets in all three.
  */
 struct ktape_dump_stream {
 	__u32 channel;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The file that reads one stream. Its contents are the ring's memory: the
- * descriptors, then the packets. All of it can be mapped; a packet can be
+ * descriptors, the packets and their notes. All of it can be mapped; a packet can be
  * spliced while the reader owns it.
  */
 #include <linux/anon_inodes.h>

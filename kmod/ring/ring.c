@@ -245,15 +245,15 @@ static void seal_until(struct ktape_ring *ring, u64 end)
 	ring->ops->wake(ring);
 }
 
-/* Returns the bytes that the ring needs. No page has both descriptors and notes, their backup. */
+/* Returns the bytes that the ring needs. The notes back up the descriptors, from the far end. */
 size_t ktape_ring_lay_out(struct ktape_ring_shape *shape, u32 page_size)
 {
 	const size_t descs = shape->nr_packets * sizeof(struct ktape_packet_desc);
 	const size_t notes = shape->nr_packets * sizeof(struct ktape_packet_note);
 
-	shape->note_offset = round_up(DESC_OFFSET + descs, page_size);
-	shape->data_offset = shape->note_offset + round_up(notes, page_size);
-	return shape->data_offset + (size_t)shape->nr_packets * shape->packet_size;
+	shape->data_offset = round_up(DESC_OFFSET + descs, page_size);
+	shape->note_offset = shape->data_offset + shape->nr_packets * shape->packet_size;
+	return shape->note_offset + round_up(notes, page_size);
 }
 
 /* @ring and @memory are zeroed. */

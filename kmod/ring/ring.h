@@ -60,15 +60,15 @@ struct ktape_ring {
  * @nr_packets: a power of two, at least 2
  * @packet_size: a power of two
  * @header_size: bytes to leave for &ktape_ring_ops.seal at the start of each packet
- * @note_offset: set by ktape_ring_lay_out()
- * @data_offset: likewise; the packets start here
+ * @data_offset: where the packets start; set by ktape_ring_lay_out()
+ * @note_offset: likewise for the notes
  */
 struct ktape_ring_shape {
 	u32 nr_packets;
 	u32 packet_size;
 	u32 header_size;
-	u32 note_offset;
 	u32 data_offset;
+	u32 note_offset;
 };
 
 /* Where a ring's whole records ended at one moment. */

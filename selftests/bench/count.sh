@@ -6,7 +6,7 @@
 # Prints a line per event. Each reader reports losses, on standard error or in a line of its own.
 print_events() {
 	case $1 in
-	ktape | lttng) babeltrace2 "$2" ;;
+	ktape | flight | lttng) babeltrace2 "$2" ;;
 	ftrace)
 		trace-cmd restore -i "${2%/*}/../ftrace-formats" -o "$2.dat" "$2" >/dev/null 2>&1 &&
 			trace-cmd report -i "$2.dat" | sed '/^cpus=/d'
@@ -17,17 +17,18 @@ print_events() {
 
 # count_events TRACER DIR: prints the number of all events, then of the workload's.
 count_events() {
-	local status=0
+	local status=0 earlier=0
 
 	if [ -e "$2/count" ]; then
 		awk '{ print $1, $1 }' "$2/count"
 		return
 	fi
-	print_events "$1" "$2/trace" 2>"$2/errors" | awk '
+	[ "$1" != flight ] || earlier=$(grep -oP '\d+(?= overwritten)' "$2/summary")
+	print_events "$1" "$2/trace" 2>"$2/errors" | awk -v earlier="$earlier" '
 		/EVENTS DROPPED|PERF_RECORD_LOST/ { print >"/dev/stderr"; lost = 1 }
 		/getppid|ping.*pong|pong.*ping|sys_(enter|exit): .*(id =|NR) 173[, ]/ ||
 		/signal_generate: .*sig ?= ?10|net_dev_start_xmit/ { ours++ }
-		END { print NR, ours + 0; exit lost }' || status=1
+		END { print NR + earlier, ours + earlier; exit lost }' || status=1
 	# perf remarks that it could not unwind another architecture's stacks.
 	if grep -m 10 -v '^unwind: ' "$2/errors" >&2; then status=1; fi
 	return "$status"

@@ -41,6 +41,16 @@ record_ktape() {
 		--buffer-size 64M --packet-size 256K "$@"
 }
 
+# The buffer is small, so that most packets replace an older one.
+record_flight() {
+	local events
+
+	events=$(tracefs_events "$1")
+	shift
+	ktape record --flight -o $OUT/trace -e "$events" --no-state-dump \
+		--buffer-size 512K --packet-size 256K -- "$@" 2>$OUT/summary
+}
+
 record_empty() {
 	insmod /tmp/bin/empty_probe.ko workload="$1"
 	record_untraced "$@"
@@ -109,7 +119,7 @@ record_lttng() {
 
 set_up() {
 	case $1 in
-	ktape | idle) [ -d /sys/module/ktape ] || insmod /ktape.ko ;;
+	ktape | flight | idle) [ -d /sys/module/ktape ] || insmod /ktape.ko ;;
 	*) [ ! -d /sys/module/ktape ] || rmmod ktape ;;
 	esac
 	case $1 in

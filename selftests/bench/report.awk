@@ -34,11 +34,12 @@ function added(tracer, workload) {
 	return round(total[tracer, workload] - total["untraced", workload])
 }
 
-function drain(tracer, workload,    recording) {
-	if (!((tracer, workload) in bytes))
-		return "-"
-	recording = in_workload[tracer, workload] - in_workload["untraced", workload]
-	return added(tracer, workload) - round(recording)
+function recording(tracer, workload) {
+	return round(in_workload[tracer, workload] - in_workload["untraced", workload])
+}
+
+function drain(tracer, workload) {
+	return (tracer, workload) in bytes ? added(tracer, workload) - recording(tracer, workload) : "-"
 }
 
 function size(tracer, workload) {
@@ -91,6 +92,11 @@ function judge(workload, limit,    cost, ours, theirs) {
 	else
 		verdict(ours + 0 <= theirs + 0,
 			workload ": " ours " bytes; the target is LTTng's " theirs " or fewer")
+
+	cost = recording("flight", workload)
+	ours = recording("ktape", workload)
+	verdict(cost <= ours + 1, workload ": " cost " instructions in overwrite mode; the target is " \
+		"within one of discard mode's " ours " before its drain")
 
 	cost = added("idle", workload)
 	verdict(cost == 0, workload ": " cost " instructions with no session; the target is 0")

@@ -23,7 +23,7 @@ TEST_F(guest, counts_add_up_from_cpu_to_session)
 		"; cmp events_read events_written; cat events_lost format mode buffer_size packet_size");
 	EXPECT_STREQ("0\nctf\ndiscard\n1048576\n262144\n", out);
 	/* The packets, their descriptors, and room to put four events together. */
-	EXPECT_EQ((1 << 20) + sysconf(_SC_PAGESIZE) + 4 * (20 << 10),
+	EXPECT_EQ((1 << 20) + 2 * sysconf(_SC_PAGESIZE) + 4 * (20 << 10),
 		  sh_number("cat " CHANNEL "/cpu1/memory"));
 	ASSERT_SH(0, "cmp " SESSION "/memory " ROOT "/memory_used");
 	ASSERT_SH(0, "ktape status --json");

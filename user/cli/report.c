@@ -211,6 +211,7 @@ void report_buffers(int session, const struct totals *totals, const char *name)
 	    events->overwritten + totals->instructions.overwritten);
 	if (totals->session.state != KTAPE_STATE_DESTROYED)
 		say("'ktape snapshot %s -o DIR' saves them", name);
+	report_channels(session, totals->session.state == KTAPE_STATE_DESTROYED);
 }
 
 /* @stats and @path are NULL if another process did the draining. */
