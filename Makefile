@@ -27,7 +27,7 @@ DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
 RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
-.PHONY: all module tools install clean test demo bench lint format
+.PHONY: all module tools install clean test test-slow demo bench lint format
 .DELETE_ON_ERROR:
 
 all: module tools
@@ -69,16 +69,21 @@ $(O)/.libraries:
 
 # The module is installed by DKMS.
 install: tools
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(O)/ktape $(O)/ktaped
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(O)/ktape $(O)/ktaped user/dist/ktape-kdump
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/ktape" include/ktape/*.h
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(O)/libktape.a $(O)/$(SONAME)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libktape.so"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
 	    -e 's|@VERSION@|$(call version_part,MAJOR).$(call version_part,MINOR)|' user/lib/libktape.pc.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libktape.pc"
+	sed 's|@PREFIX@|$(PREFIX)|' user/dist/kdump-tools.conf.in | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share/ktape/kdump-tools.conf"
 
 test demo lint:
 	selftests/$@
+
+test-slow:
+	selftests/test host -- crash_test kdump_on_arm64 earlier_boot_is_not_live_on_arm64
 
 format:
 	selftests/lint --format

@@ -21,11 +21,12 @@ exits() {
 	same "$1" "$status" || { cat err && false; }
 }
 
-# Runs each function named test_* in an empty directory of its own.
+# run_tests [NAME...]: runs those functions test_NAME, or all, each in an empty directory.
 run_tests() {
 	local names name dir n=0 failed=0 status
 
 	mapfile -t names < <(compgen -A function test_)
+	[ $# = 0 ] || names=("${@/#/test_}")
 	echo 'KTAP version 1'
 	echo "1..${#names[@]}"
 	for name in "${names[@]}"; do

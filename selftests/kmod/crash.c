@@ -59,7 +59,7 @@ static void tick(enum inject_context context)
 	const u32 n = count->begun;
 
 	WRITE_ONCE(count->begun, n + 1);
-	ktape_trace(crash, tick, context_names[context], n, &"abcdefg"[n % 8]);
+	ktape_trace(crash, tick, context_names[context], n, &"abcdefg"[n % 7]);
 	WRITE_ONCE(count->finished, n + 1);
 }
 
