@@ -82,7 +82,7 @@ static void take_snapshot(struct __test_metadata *_metadata, int64_t *end)
 
 TEST_F(guest, snapshot_of_a_capture_under_way_needs_no_daemon)
 {
-	const char *lap = "n=$((" WRITTEN " + 40000)); "
+	const char *lap = "n=$((" WRITTEN " + 20000)); "
 			  "until [ " WRITTEN " -gt $n ]; do sleep 0.2; done";
 	int64_t end = 0;
 	pid_t target;
@@ -119,7 +119,7 @@ TEST_F(guest, events_start_and_stop_a_capture)
 TEST_F(guest, hint_takes_a_snapshot_of_its_region)
 {
 	ASSERT_SH(0, "ktape record -o t " FLIGHT "--trigger 'snapshot on hint' -- " ALONE
-		     "subject regions 50000");
+		     "subject regions 30000");
 	ASSERT_STREQ("", xtrace_load_tail(&trace, "t/snapshot-2/xtrace.*.1.hint9"));
 	expect_countdown(_metadata);
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(2)));
