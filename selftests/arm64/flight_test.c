@@ -103,8 +103,10 @@ TEST_F(guest, snapshot_of_a_capture_under_way_needs_no_daemon)
 
 TEST_F(guest, events_start_and_stop_a_capture)
 {
-	ASSERT_SH(0, "ktape record -o t " XTRACE "--trigger 'start on getppid' "
-		     "--trigger 'stop on getpgid' -- taskset 2 subject between-calls");
+	ASSERT_SH(
+		0,
+		"ktape record -o t " XTRACE
+		"--trigger 'start on getppid' --trigger 'stop on getpgid' -- taskset 2 subject between-calls");
 	ASSERT_STREQ("", xtrace_load(&trace, "t/xtrace.*.1.*"));
 	EXPECT_EQ(0, xtrace_count_opcode(&trace, MARK_OPCODE(1)));
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(2)));
@@ -129,8 +131,9 @@ TEST_F(guest, hint_takes_a_snapshot_of_its_region)
 
 TEST_F(guest, one_hint_starts_events_and_the_other_stops_them)
 {
-	ASSERT_SH(0, "ktape record -o t -F --no-state-dump -e getppid --trigger 'start on hint9' "
-		     "--trigger 'stop on hint13' -- subject nine-then-thirteen");
+	ASSERT_SH(
+		0,
+		"ktape record -o t -F --no-state-dump -e getppid --trigger 'start on hint9' --trigger 'stop on hint13' -- subject nine-then-thirteen");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_EQ(2, count_matches(out, " sys_getppid: "));
 	EXPECT_MATCH(out, "start.*hint9");

@@ -65,7 +65,8 @@ FIXTURE_SETUP(ctf)
 	self->checker = checker_create(&self->fake.image);
 	ASSERT_NE(NULL, self->checker);
 
-	ASSERT_NE(NULL, mkdtemp(strcpy(self->copy, "/tmp/check_test.XXXXXX")));
+	snprintf(self->copy, sizeof(self->copy), "/tmp/check_test.XXXXXX");
+	ASSERT_NE(NULL, mkdtemp(self->copy));
 	ASSERT_SH(0, "cp %s/metadata %s/%s %s", variant->trace, variant->trace, variant->file,
 		  self->copy);
 	self->piece =
@@ -138,7 +139,8 @@ TEST_F(ctf, babeltrace_reads_whatever_passes)
 		uint8_t *byte = self->stream->bytes + self->piece.place + round % self->piece.size;
 		const uint8_t was = *byte;
 
-		if (CHECK_WITH(*byte = random())) {
+		*byte = random();
+		if (CHECK_WITH()) {
 			*byte = was;
 			nr_refused++;
 		}

@@ -118,7 +118,8 @@ FIXTURE(image)
 FIXTURE_SETUP(image)
 {
 	fake_image_init(&fake, true);
-	ASSERT_NE(NULL, mkdtemp(strcpy(self->path, "/tmp/image_test.XXXXXX")));
+	snprintf(self->path, sizeof(self->path), "/tmp/image_test.XXXXXX");
+	ASSERT_NE(NULL, mkdtemp(self->path));
 	ASSERT_EQ(0, chdir(self->path));
 }
 

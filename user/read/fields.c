@@ -121,7 +121,7 @@ static bool parse_simple_type(struct parser *parser, struct ctf_field *field)
 
 static bool is_length(const struct ctf_field *field)
 {
-	return field && field->kind == CTF_NUMBERS && field->count == 1 && field->alignment &&
+	return field->kind == CTF_NUMBERS && field->count == 1 && field->alignment &&
 	       (field->bits == 32 || field->bits == 64);
 }
 
@@ -138,8 +138,9 @@ static bool parse_count(struct text *text, struct ctf_field *field, const struct
 		return true;
 	}
 	field->kind = CTF_SEQUENCE;
-	return is_length(before->last) && field->alignment <= before->last->alignment &&
-	       text_take_word(text, &name) && text_equals(name, before->last_name);
+	return before->last && is_length(before->last) &&
+	       field->alignment <= before->last->alignment && text_take_word(text, &name) &&
+	       text_equals(name, before->last_name);
 }
 
 /* What follows a member's type. */
