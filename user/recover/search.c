@@ -56,36 +56,29 @@ static bool is_in_place(const struct memory *memory, uint64_t self, uint64_t add
 	return self >= address && self < ADDRESS_LIMIT && self % MIN_PAGE_SIZE == 0;
 }
 
-/* Returns the page size of the first block that is there, or 0. */
-static uint32_t probe(struct search *search, uint64_t address)
+static void probe(struct search *search, uint64_t address)
 {
 	struct memory *memory = search->memory;
 	struct ktape_dump_block block;
 
 	if (!memory_read(memory, address, &block, offsetof(struct ktape_dump_block, load)))
-		return 0;
+		return;
 	if (block.magic == __builtin_bswap64(KTAPE_DUMP_MAGIC))
 		search->has_swapped_block |=
 			is_in_place(memory, __builtin_bswap64(block.self), address);
 	if (block.magic != KTAPE_DUMP_MAGIC || !is_in_place(memory, block.self, address))
-		return 0;
+		return;
 	if (block.version > KTAPE_DUMP_VERSION)
 		search->newer_version = block.version;
-	if (!block_read(memory, address, &block) || block.index)
-		return 0;
-	add_copy(search, &block, block.self - address);
-	return block.page_size;
+	else if (block_read(memory, address, &block) && !block.index)
+		add_copy(search, &block, block.self - address);
 }
 
 static void scan_extent(struct search *search, const struct extent *extent, uint32_t stride)
 {
 	for (uint64_t address = roundup(extent->address, stride);
 	     address < extent->address + extent->size; address += stride) {
-		const uint32_t page_size = probe(search, address);
-
-		/* The other copy may be the next page. */
-		if (page_size)
-			probe(search, address + page_size);
+		probe(search, address);
 		progress_add(stride);
 	}
 }
