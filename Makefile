@@ -27,7 +27,7 @@ DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
 RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
-.PHONY: all module tools install clean test test-slow demo bench lint format
+.PHONY: all module tools install clean test test-slow demo bench fuzz lint format
 .DELETE_ON_ERROR:
 
 all: module tools
@@ -88,8 +88,8 @@ test-slow:
 format:
 	selftests/lint --format
 
-bench:
-	selftests/bench/run
+bench fuzz:
+	selftests/$@/run
 
 clean:
 	$(RM) -r $(O) kmod/generated ktape.ko ktape.mod ktape.mod.c Module.symvers modules.order

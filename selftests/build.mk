@@ -6,6 +6,7 @@ T := $(O)/selftests
 TEST_FLAGS = $(CPPFLAGS) -Iselftests -Iselftests/unit -Ikmod -isystem $(HARNESS) $(CFLAGS) \
 	     -Wno-missing-prototypes -Wno-sign-compare -Wno-format-nonliteral \
 	     -Wno-missing-field-initializers -pthread
+HARNESS ?= .
 TEST_HEADERS := $(wildcard $(addsuffix /*.h,include/ktape kmod kmod/* user/* selftests/*))
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -32,6 +33,21 @@ $(T)/ring_test $(T)/still_ring_test: SANITIZE := -fsanitize=undefined -fsanitize
 
 $(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
 	$(call link_test,$(SANITIZE)) -lelf
+
+# ktape recover with sanitizers, for the fuzzer, and without, for the editor of dumps.
+RECOVER_PARTS := $(RECOVER_OBJECTS) \
+		 $(filter-out $(addprefix $(O)/user/daemon/,drain% engine% streams%),$(DRAIN_OBJECTS)) \
+		 $(addprefix $(O)/user/cli/,arguments.o recover.o recover_list.o units.o)
+unit-tests: $(T)/dump_edit $(T)/recover_fuzz
+$(T)/dump_edit: $(RECOVER_PARTS)
+$(T)/dump_edit: SANITIZE :=
+$(T)/recover_fuzz: $(RECOVER_PARTS:$(O)/%=$(T)/sanitized/%)
+
+$(T)/dump_edit $(T)/recover_fuzz: $(T)/%: selftests/fuzz/%.c $(wildcard selftests/fuzz/core*) $(O)/libktape.a
+	$(call link_test,$(SANITIZE)) $(O)/libktape.a -lkdumpfile $(LIB_LDLIBS)
+
+$(T)/sanitized/%.o: %.c $(TEST_HEADERS)
+	mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -O1 $(SANITIZE) -c -o $@ $<
 
 GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload $(T)/callee
 guest-tests: $(GUEST_PROGRAMS) $(T)/example_session
