@@ -3,10 +3,9 @@
 # the directory of kselftest_harness.h.
 
 T := $(O)/selftests
-TEST_FLAGS = $(CPPFLAGS) -Iselftests -Iselftests/unit -Ikmod -isystem $(HARNESS) $(CFLAGS) \
+TEST_FLAGS = $(CPPFLAGS) -Iselftests -Iselftests/unit -Ikmod $(HARNESS:%=-isystem %) $(CFLAGS) \
 	     -Wno-missing-prototypes -Wno-sign-compare -Wno-format-nonliteral \
 	     -Wno-missing-field-initializers -pthread
-HARNESS ?= .
 TEST_HEADERS := $(wildcard $(addsuffix /*.h,include/ktape kmod kmod/* user/* selftests/*))
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 

@@ -69,8 +69,8 @@ static void keep_stream(struct reader *reader, const struct journal *journal,
 		if (!journal_read(journal, record->extra + at, &address, sizeof(address)))
 			errx(1, "a stream is cut short");
 		keep(reader, address, CORE_PAGE_SIZE,
-		     offset >= stream.data_offset ? ROLE_PACKET :
 		     offset >= stream.note_offset ? ROLE_NOTES :
+		     offset >= stream.data_offset ? ROLE_PACKET :
 						    ROLE_DESCS);
 	}
 }

@@ -84,11 +84,11 @@ static void spoil_text(uint8_t *bytes, size_t size)
 /* Most of a journal is text, and the records that matter have zeros in them. */
 static void spoil_records(uint8_t *bytes, size_t size)
 {
-	const size_t from = below(size);
+	const size_t from = below(size), reach = below(2) ? 12 : 128;
 	uint8_t *zero = memchr(bytes + from, 0, size - from) ?: bytes;
 	uint8_t *start = zero - MIN(zero - bytes, 4);
 
-	spoil_number(start, MIN(bytes + size - start, below(2) ? 12 : 128), false);
+	spoil_number(start, MIN(bytes + size - start, reach), false);
 }
 
 /* Both copies change alike, or the good one would stand in. */
@@ -154,7 +154,7 @@ static void spoil_page(void)
 static void spoil_headers(FILE *file, long size)
 {
 	const long places[] = { 0, 400, CORE_PAGE_SIZE, below(size), size - 64 - below(2000) };
-	const long offset = MAX(places[below(5)] + (long)below(3) * 64, 0) & -8;
+	const long offset = labs(places[below(5)] + (long)below(3) * 64) & -8;
 	uint8_t bytes[64] = {};
 
 	if (fflush(file) || pread(fileno(file), bytes, sizeof(bytes), offset) < 0)

@@ -33,7 +33,7 @@ struct search {
 	struct memory *memory;
 	struct load loads[MAX_LOADS]; /* the most trusted first, and then the newest */
 	uint32_t nr_loads;
-	struct found_journal journals[MAX_JOURNALS]; /* oldest first */
+	struct found_journal journals[MAX_JOURNALS]; /* in the order of their numbers */
 	uint32_t nr_journals;
 	uint32_t newer_version; /* of a block that this program cannot read, or 0 */
 	bool has_swapped_block;

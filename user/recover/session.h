@@ -13,6 +13,7 @@ struct session {
 	bool is_damaged;
 	struct checker *checker; /* the pieces are not checked without one */
 	uint32_t *streams[KTAPE_MAX_CHANNELS]; /* where each one's record is in the journal, or 0 */
+	uint32_t nr_unsealed; /* pieces that its open streams keep in memory */
 };
 
 /* Returns -1 after saying why. Call session_close() even then. */

@@ -10,9 +10,8 @@
 
 #define ADDRESSES_AT_ONCE 64
 
-/* More would take an interrupt that wrote 256 MiB on top of an unfinished record. */
+/* In all open streams. More would take interrupts that wrote 256 MiB above unfinished records. */
 #define MAX_UNSEALED (1U << 16)
-#define UNSEALED_AT_ONCE 64
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
@@ -125,26 +124,6 @@ static bool get_note(struct stream *stream, uint64_t seq, struct ktape_packet_no
 	       (desc->used || !get_desc(stream, seq, &other) || !other.desc.used);
 }
 
-static struct piece sealed_piece(const struct stream *stream, const struct ktape_packet_note *note)
-{
-	const struct ktape_packet_desc *desc = &note->desc;
-	const struct salvage *ring = &stream->salvage;
-
-	return (struct piece){
-		.seq = desc->seq,
-		.time_begin = desc->time_begin,
-		.time_end = desc->time_end,
-		.lost_before = note->lost_before,
-		.total_lost = desc->total_lost,
-		.events_before = desc->total_events - desc->nr_events,
-		.tag = desc->tag,
-		.position = note->bytes_before - note->origin,
-		.size = desc->used - ring->header_size,
-		.nr_events = desc->nr_events,
-		.place = desc->seq % ring->nr_packets * ring->packet_size + ring->header_size,
-	};
-}
-
 static int check(struct stream *stream, struct piece *piece)
 {
 	struct checker *checker = stream->session->checker;
@@ -158,11 +137,11 @@ static int get_sealed(struct stream *stream, uint64_t seq, struct piece *piece)
 	int ret = PIECE_IS_GONE;
 
 	if (get_note(stream, seq, &note)) {
-		*piece = sealed_piece(stream, &note);
+		*piece = piece_from_note(&note, stream->public.channel);
 		ret = check(stream, piece);
 	}
 	if (ret == PIECE_IS_GONE && get_desc(stream, seq, &note)) {
-		*piece = sealed_piece(stream, &note);
+		*piece = piece_from_note(&note, stream->public.channel);
 		piece->position = UNKNOWN_POSITION;
 		ret = check(stream, piece);
 	}
@@ -236,17 +215,18 @@ static void salvage_take(struct salvage *salvage, const struct piece *piece)
 	struct stream *stream = container_of(salvage, struct stream, salvage);
 	const uint32_t index = stream->public.nr_pieces++ - stream->nr_sealed;
 
-	if (index != stream->nr_unsealed || index == MAX_UNSEALED)
+	if (index != stream->nr_unsealed || stream->session->nr_unsealed == MAX_UNSEALED)
 		return;
-	if (index % UNSEALED_AT_ONCE == 0) {
+	if (powerof2(index)) {
 		struct piece *pieces =
-			reallocarray(stream->unsealed, index + UNSEALED_AT_ONCE, sizeof(*pieces));
+			reallocarray(stream->unsealed, MAX(2 * index, 1), sizeof(*pieces));
 
 		if (!pieces)
 			return;
 		stream->unsealed = pieces;
 	}
 	stream->unsealed[stream->nr_unsealed++] = *piece;
+	stream->session->nr_unsealed++;
 }
 
 static void find_last_note(struct stream *stream)
@@ -260,7 +240,29 @@ static void find_last_note(struct stream *stream)
 	salvage->total_lost = salvage->last.desc.total_lost;
 }
 
-/* Without the ring, assume one unsealed packet, which is gone and may have the oldest's place. */
+/* A writer that opens a packet puts its time in the descriptor, and leaves the note alone. */
+static bool is_reused(struct stream *stream, uint64_t seq)
+{
+	struct ktape_packet_note note;
+	struct ktape_packet_desc desc;
+
+	return get_note(stream, seq, &note) &&
+	       read_desc(stream, seq % stream->salvage.nr_packets, &desc) && desc.seq == seq &&
+	       desc.time_begin > note.desc.time_begin;
+}
+
+/* Without the ring, the place after the last sealed packet cannot be trusted. */
+static uint64_t guess_oldest(struct stream *stream)
+{
+	const struct salvage *salvage = &stream->salvage;
+	uint64_t seq = salvage->sealed - MIN(salvage->sealed, salvage->nr_packets - 1);
+
+	while (seq < salvage->sealed && is_reused(stream, seq))
+		seq++;
+	return seq;
+}
+
+/* If the ring is missing, one piece that is gone stands for all that was not sealed. */
 static void find_pieces(struct stream *stream)
 {
 	struct salvage *salvage = &stream->salvage;
@@ -270,10 +272,7 @@ static void find_pieces(struct stream *stream)
 	stream->has_ring = memory_read(stream->session->journal.memory, stream->layout.ring,
 				       &salvage->ring, sizeof(salvage->ring)) &&
 			   salvage->ring.magic == KTAPE_RING_MAGIC;
-	if (stream->has_ring)
-		stream->oldest = salvage_oldest(salvage);
-	else
-		stream->oldest = salvage->sealed - MIN(salvage->sealed, salvage->nr_packets - 1);
+	stream->oldest = stream->has_ring ? salvage_oldest(salvage) : guess_oldest(stream);
 	stream->nr_sealed = salvage->sealed - stream->oldest;
 	stream->public.nr_pieces = stream->nr_sealed + !stream->has_ring;
 	if (stream->has_ring)
@@ -326,6 +325,7 @@ static void stream_close(struct image_stream *public)
 {
 	struct stream *stream = to_stream(public);
 
+	stream->session->nr_unsealed -= stream->nr_unsealed;
 	free(stream->unsealed);
 	free(stream);
 }
