@@ -96,7 +96,8 @@ void core_read(struct core *core, const char *path)
 	struct reader reader = { .core = core };
 	const struct load *load;
 
-	if (!search || memory_open(&reader.memory, path) || search_dump(search, &reader.memory, true))
+	if (!search || memory_open(&reader.memory, path) ||
+	    search_dump(search, &reader.memory, true))
 		exit(1);
 	load = &search->loads[0];
 	memcpy(core->release, load->machine.release, sizeof(core->release));

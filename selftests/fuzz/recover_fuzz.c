@@ -123,7 +123,8 @@ static void spoil_ring(struct page *page)
 
 	for (int n = below(6); n >= 0; n--) {
 		words[below(3) ? below(count) : below(2)] =
-			(words[0] - below(2 * CORE_PAGE_SIZE) - (below(4) << KTAPE_HEAD_EVENTS_SHIFT)) ^
+			(words[0] - below(2 * CORE_PAGE_SIZE) -
+			 (below(4) << KTAPE_HEAD_EVENTS_SHIFT)) ^
 			below(8) << KTAPE_HEAD_SLOT_SHIFT;
 	}
 }
