@@ -64,8 +64,8 @@ ifneq ($(findstring aarch64,$(CC)),)
 guest-tests: $(call tests_in,arm64)
 
 $(call tests_in,arm64): $(T)/%: selftests/arm64/%.c selftests/arm64/xtrace_reader.c \
-				selftests/guest/shell.c $(TEST_HEADERS)
-	$(call link_test)
+				selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
+	$(call link_test) -Wl,--as-needed $(LIB_LDLIBS)
 
 include $(wildcard selftests/arm64/*.mk)
 endif

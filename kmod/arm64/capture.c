@@ -150,8 +150,11 @@ static bool open_streams(struct ktape_capture *capture)
 		const struct ktape_recorder *recorder = recorder_of(capture, cpu);
 
 		while (recorder && !ktape_recorder_can_open(recorder, &shortage)) {
+			const unsigned long since = jiffies;
+
 			if (!wait_event_timeout(shortage.stream->channel->room,
-						is_relieved(&shortage), STALL_TIME))
+						is_relieved(&shortage), STALL_TIME) &&
+			    !capture->ops->is_copying(capture->domain, since))
 				return false;
 		}
 	}
@@ -219,10 +222,13 @@ static void apply_hint(struct ktape_capture *capture, u32 opcode, unsigned int c
 			cpumask_clear_cpu(cpu, capture->open_13);
 	}
 
-	if (!opens) {
+	/* Triggers come after a capture's end, and decide whether one begins. */
+	if (!opens)
 		stop_cpus(capture, cpus, KTAPE_XTRACE_END_HINT);
+	capture->ops->hit(capture->domain,
+			  opcode == KTAPE_HINT_9 ? KTAPE_CAUSE_HINT_9 : KTAPE_CAUSE_HINT_13);
+	if (!opens || (capture->recorders && !capture->ops->is_recording(capture->domain)))
 		return;
-	}
 	start_cpus(capture, cpus);
 	if (opcode == KTAPE_HINT_9 && recorder_of(capture, cpu) && !cpumask_empty(capture->running))
 		ktape_recorder_add_tag(recorder_of(capture, cpu), KTAPE_XTRACE_TAG_MAIN);
@@ -238,8 +244,6 @@ bool ktape_capture_hint(struct ktape_capture *capture, u32 opcode, unsigned int 
 	if (capture->is_enabled) {
 		WRITE_ONCE(capture->nr_hits, capture->nr_hits + 1);
 		apply_hint(capture, opcode, cpu);
-		capture->ops->hit(capture->domain, opcode == KTAPE_HINT_9 ? KTAPE_CAUSE_HINT_9 :
-									    KTAPE_CAUSE_HINT_13);
 	}
 	is_running = cpumask_test_cpu(cpu, capture->running);
 	mutex_unlock(&capture->lock);
@@ -265,7 +269,7 @@ void ktape_capture_force(struct ktape_capture *capture, bool run)
 	mutex_lock(&capture->lock);
 	if (run)
 		start_cpus(capture, cpu_possible_mask);
-	else
+	else if (!capture->ops->is_recording(capture->domain)) /* or a hint has begun again */
 		stop_cpus(capture, cpu_possible_mask, KTAPE_XTRACE_END_STOPPED);
 	mutex_unlock(&capture->lock);
 }
@@ -275,6 +279,7 @@ void ktape_capture_wait(struct ktape_capture *capture, const struct ktape_shorta
 {
 	const struct ktape_stream *stream = shortage->stream;
 	const u64 released = READ_ONCE(stream->ring.meta->released);
+	const unsigned long since = jiffies;
 
 	if (wait_event_killable_timeout(stream->channel->room,
 					is_relieved(shortage) ||
@@ -285,6 +290,7 @@ void ktape_capture_wait(struct ktape_capture *capture, const struct ktape_shorta
 	mutex_lock(&capture->lock);
 	/* Other tasks may have taken the room that the reader made. */
 	if (released == READ_ONCE(stream->ring.meta->released) &&
+	    !capture->ops->is_copying(capture->domain, since) &&
 	    cpumask_test_cpu(stream->cpu, capture->running)) {
 		WRITE_ONCE(capture->nr_stalls, capture->nr_stalls + 1);
 		stop_cpus(capture, cpu_possible_mask, KTAPE_XTRACE_END_STALLED);

@@ -18,6 +18,10 @@ struct ktape_hint_ops {
 	void (*gate)(const struct ktape_domain *domain, const struct cpumask *cpus, bool open);
 	/* The current task has run a hint that counts. */
 	void (*hit)(const struct ktape_domain *domain, enum ktape_cause cause);
+	/* It is not waiting for a trigger, nor has one stopped it. */
+	bool (*is_recording)(const struct ktape_domain *domain);
+	/* A snapshot has been read since that time, in jiffies, so its pins will move. */
+	bool (*is_copying)(const struct ktape_domain *domain, unsigned long since);
 };
 
 /* The processes that are never stepped. */

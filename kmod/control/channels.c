@@ -164,13 +164,13 @@ static int add_marks(struct ktape_session *session)
 struct ktape_selection *ktape_session_need_marks(struct ktape_session *session)
 {
 	u32 id = 0;
-	int err;
 
 	lockdep_assert_held(&session->lock);
 	while (id < session->nr_channels && !is_for_marks(&session->channels[id]->attr))
 		id++;
-	err = id < session->nr_channels ? 0 : add_marks(session);
-	return err ? ERR_PTR(err) : session->selections[id];
+	if (id == session->nr_channels)
+		session->marks_error = add_marks(session);
+	return session->marks_error ? ERR_PTR(session->marks_error) : session->selections[id];
 }
 
 /* Nothing else refers to the session any more. */

@@ -11,9 +11,15 @@
 #include "control/trigger.h"
 #include "source/mark.h"
 
-static bool records(enum ktape_phase phase)
+/*
+ * The interrupt can itself be a trigger's cause. So that those two cannot keep a CPU
+ * for ever, there are only this many until the worker has run, and it does the rest.
+ */
+#define MAX_KICKS 8
+
+static bool is_hint(enum ktape_cause cause)
 {
-	return phase < KTAPE_PHASE_WAITING;
+	return cause >= KTAPE_CAUSE_HINT && cause <= KTAPE_CAUSE_HINT_13;
 }
 
 /* Several CPUs may be here at once. The last to leave has seen the last phase. */
@@ -24,7 +30,7 @@ static void update_gates(struct ktape_triggers *triggers)
 	do {
 		phase = READ_ONCE(triggers->phase);
 		ktape_session_set_gates(triggers->session, cpu_possible_mask, KTAPE_GATE_TRIGGER,
-					!records(phase));
+					!ktape_phase_records(phase));
 		/* Pairs with the swap in change_phase(). */
 		smp_mb__after_atomic();
 	} while (phase != READ_ONCE(triggers->phase));
@@ -46,8 +52,7 @@ static bool can_start(const struct ktape_triggers *triggers)
 {
 	const struct ktape_trap *trap;
 
-	ktape_for_each_trap(trap, triggers)
-	{
+	ktape_for_each_trap(trap, triggers) {
 		if (can_fire(trap) && trap->attr.action == KTAPE_ACTION_START)
 			return true;
 	}
@@ -74,7 +79,7 @@ static enum ktape_phase next_phase(const struct ktape_trap *trap, enum ktape_pha
 			return KTAPE_PHASE_CLOSING;
 		return phase <= KTAPE_PHASE_CLOSING && !keeps ? KTAPE_PHASE_WAITING : phase;
 	}
-	return keeps && records(phase) ? KTAPE_PHASE_ENDING : KTAPE_PHASE_ENDED;
+	return keeps && ktape_phase_records(phase) ? KTAPE_PHASE_ENDING : KTAPE_PHASE_ENDED;
 }
 
 /* Returns false if the action has nothing to do now. */
@@ -98,20 +103,24 @@ static bool claim(struct ktape_trap *trap)
 
 static void carry_out(const struct ktape_trap *trap)
 {
+	const bool is_snapshot = trap->attr.action == KTAPE_ACTION_SNAPSHOT;
 	struct ktape_triggers *triggers = trap->triggers;
-	const u64 keep_ns = trap->attr.keep_ns;
+	struct ktape_delay *delay = is_snapshot ? &triggers->snapshot : &triggers->stop;
 
-	if (trap->attr.action != KTAPE_ACTION_SNAPSHOT) {
-		if (trap->attr.action == KTAPE_ACTION_START)
-			WRITE_ONCE(triggers->has_opened, true);
-		update_gates(triggers);
-		atomic64_set(&triggers->stop.wanted_ns, keep_ns);
-	} else if (keep_ns) {
-		atomic64_set(&triggers->snapshot.wanted_ns, keep_ns);
-	} else {
-		ktape_snapshot_freeze(triggers->session);
+	if (trap->attr.action == KTAPE_ACTION_START) {
+		WRITE_ONCE(triggers->has_opened, true);
+		WRITE_ONCE(triggers->starts_xtrace, !is_hint(trap->attr.cause));
 	}
-	irq_work_queue(&triggers->kick);
+	if (!is_snapshot)
+		update_gates(triggers);
+	if (trap->attr.keep_ns)
+		atomic64_set(&delay->wanted_ns, trap->attr.keep_ns);
+	else if (is_snapshot)
+		ktape_snapshot_freeze(triggers->session);
+	/* Pairs with the swap in follow_later(), even if there is no kick to spare. */
+	smp_mb();
+	if (atomic_add_unless(&triggers->nr_kicks, 1, MAX_KICKS))
+		irq_work_queue(&triggers->kick);
 }
 
 /* @cause is for the trace. Returns true if the trigger did anything. */
@@ -134,29 +143,37 @@ bool ktape_trap_fire(struct ktape_trap *trap, const char *cause)
 
 static bool answers_to(const struct ktape_trap *trap, enum ktape_cause cause)
 {
-	const bool is_hint = cause == KTAPE_CAUSE_HINT_9 || cause == KTAPE_CAUSE_HINT_13;
-
 	return ktape_trap_is_set(trap) &&
-	       (trap->attr.cause == cause || (trap->attr.cause == KTAPE_CAUSE_HINT && is_hint));
+	       (trap->attr.cause == cause ||
+		(trap->attr.cause == KTAPE_CAUSE_HINT && is_hint(cause)));
+}
+
+/* Returns true if one of the triggers with that cause and action did anything. */
+static bool fire_all(struct ktape_triggers *triggers, enum ktape_cause cause,
+		     enum ktape_action action, bool *has_any)
+{
+	static const char *const names[] = { KTAPE_CAUSE_NAMES };
+	struct ktape_trap *trap;
+	bool has_fired = false;
+
+	ktape_for_each_trap(trap, triggers) {
+		if (!answers_to(trap, cause) || trap->attr.action != action)
+			continue;
+		*has_any = true;
+		if (!has_fired || action == KTAPE_ACTION_SNAPSHOT)
+			has_fired = ktape_trap_fire(trap, names[cause]);
+	}
+	return has_fired;
 }
 
 /* Returns false if no trigger has that cause. One cause for both starts and stops in turn. */
 bool ktape_triggers_fire(struct ktape_triggers *triggers, enum ktape_cause cause)
 {
-	static const char *const names[] = { KTAPE_CAUSE_NAMES };
-	bool has_any = false, has_switched = false;
-	struct ktape_trap *trap;
+	bool has_any = false;
 
-	ktape_for_each_trap(trap, triggers)
-	{
-		if (!answers_to(trap, cause))
-			continue;
-		has_any = true;
-		if (trap->attr.action == KTAPE_ACTION_SNAPSHOT)
-			ktape_trap_fire(trap, names[cause]);
-		else if (!has_switched)
-			has_switched = ktape_trap_fire(trap, names[cause]);
-	}
+	if (!fire_all(triggers, cause, KTAPE_ACTION_START, &has_any))
+		fire_all(triggers, cause, KTAPE_ACTION_STOP, &has_any);
+	fire_all(triggers, cause, KTAPE_ACTION_SNAPSHOT, &has_any);
 	return has_any;
 }
 
@@ -190,6 +207,14 @@ static void start_delay(struct ktape_delay *delay)
 		hrtimer_start(&delay->timer, ns, HRTIMER_MODE_REL_HARD);
 }
 
+/* Returns true if it had yet to expire. */
+static bool cancel_delay(struct ktape_delay *delay)
+{
+	const bool was_wanted = atomic64_xchg(&delay->wanted_ns, 0);
+
+	return hrtimer_cancel(&delay->timer) || was_wanted;
+}
+
 static void kicked(struct irq_work *kick)
 {
 	struct ktape_triggers *triggers = container_of(kick, struct ktape_triggers, kick);
@@ -201,18 +226,24 @@ static void kicked(struct irq_work *kick)
 
 static void follow_phase(struct ktape_triggers *triggers)
 {
-	const enum ktape_phase phase = READ_ONCE(triggers->phase);
 	struct ktape_session *session = triggers->session;
+	enum ktape_phase phase;
+
+	start_delay(&triggers->stop);
+	start_delay(&triggers->snapshot);
+	/* The last start trigger has been removed, or was used up just as a stop fired. */
+	if (!can_start(triggers))
+		change_phase(triggers, KTAPE_PHASE_WAITING, KTAPE_PHASE_ENDED);
+	phase = READ_ONCE(triggers->phase);
 
 	if (READ_ONCE(triggers->has_opened))
 		ktape_session_dump_state(session);
-	if (phase == KTAPE_PHASE_ENDED) {
+	if (phase == KTAPE_PHASE_ENDED)
 		ktape_session_stop_triggered(session);
-	} else if (triggers->is_capturing != records(phase)) {
-		triggers->is_capturing = records(phase);
-		if (session->hints)
-			ktape_hints_capture(session->hints, triggers->is_capturing);
-	}
+	else if (session->hints && !ktape_phase_records(phase))
+		ktape_hints_capture(session->hints, false);
+	else if (session->hints && xchg(&triggers->starts_xtrace, false))
+		ktape_hints_capture(session->hints, true);
 }
 
 /* Brings the session up to date with what has fired. */
@@ -228,6 +259,7 @@ static void follow_later(struct work_struct *work)
 {
 	struct ktape_triggers *triggers = container_of(work, struct ktape_triggers, work);
 
+	atomic_xchg(&triggers->nr_kicks, 0);
 	mutex_lock(&triggers->session->lock);
 	ktape_firing_follow(triggers);
 	mutex_unlock(&triggers->session->lock);
@@ -246,7 +278,7 @@ void ktape_firing_init(struct ktape_triggers *triggers)
 void ktape_firing_arm(struct ktape_triggers *triggers, bool must_wait)
 {
 	triggers->has_opened = !must_wait && !can_start(triggers);
-	triggers->is_capturing = triggers->has_opened;
+	triggers->starts_xtrace = false;
 	WRITE_ONCE(triggers->phase, triggers->has_opened ? KTAPE_PHASE_OPEN : KTAPE_PHASE_WAITING);
 	update_gates(triggers);
 	/* Pairs with the acquire in ktape_trap_fire(). */
@@ -263,8 +295,8 @@ void ktape_firing_disarm(struct ktape_triggers *triggers)
 void ktape_firing_cancel(struct ktape_triggers *triggers)
 {
 	irq_work_sync(&triggers->kick);
-	hrtimer_cancel(&triggers->stop.timer);
-	if (hrtimer_cancel(&triggers->snapshot.timer))
+	cancel_delay(&triggers->stop);
+	if (cancel_delay(&triggers->snapshot))
 		ktape_snapshot_freeze(triggers->session);
 	ktape_snapshot_follow(triggers->session);
 }

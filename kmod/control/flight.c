@@ -86,5 +86,10 @@ int __init ktape_flight_init(void)
 /* Any other session of that name would be pinning the module. */
 void ktape_flight_exit(void)
 {
-	ktape_command_destroy(NAME);
+	struct ktape_session *session = ktape_session_find(NAME);
+
+	if (IS_ERR(session))
+		return;
+	ktape_session_destroy(session);
+	ktape_session_put(session);
 }

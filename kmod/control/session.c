@@ -68,9 +68,14 @@ void ktape_session_set_gates(struct ktape_session *session, const struct cpumask
 	}
 }
 
+static struct ktape_session *session_of(const struct ktape_domain *domain)
+{
+	return container_of(domain, struct ktape_session, domain);
+}
+
 static void hint_gate(const struct ktape_domain *domain, const struct cpumask *cpus, bool open)
 {
-	struct ktape_session *session = container_of(domain, struct ktape_session, domain);
+	struct ktape_session *session = session_of(domain);
 
 	if (session->flags & KTAPE_SESSION_HINT_GATE)
 		ktape_session_set_gates(session, cpus, KTAPE_GATE_HINT, !open);
@@ -78,16 +83,32 @@ static void hint_gate(const struct ktape_domain *domain, const struct cpumask *c
 
 static void hint_hit(const struct ktape_domain *domain, enum ktape_cause cause)
 {
-	struct ktape_triggers *triggers =
-		ktape_session_triggers(container_of(domain, struct ktape_session, domain));
+	struct ktape_triggers *triggers = ktape_session_triggers(session_of(domain));
 
 	if (triggers)
 		ktape_triggers_fire(triggers, cause);
 }
 
+static bool is_recording(const struct ktape_domain *domain)
+{
+	const struct ktape_triggers *triggers = ktape_session_triggers(session_of(domain));
+
+	return !triggers || ktape_phase_records(READ_ONCE(triggers->phase));
+}
+
+static bool is_copying(const struct ktape_domain *domain, unsigned long since)
+{
+	return time_in_range(READ_ONCE(session_of(domain)->snapshot.copied_at), since + 1, jiffies);
+}
+
 int ktape_session_need_hints(struct ktape_session *session)
 {
-	static const struct ktape_hint_ops ops = { .gate = hint_gate, .hit = hint_hit };
+	static const struct ktape_hint_ops ops = {
+		.gate = hint_gate,
+		.hit = hint_hit,
+		.is_recording = is_recording,
+		.is_copying = is_copying,
+	};
 	struct ktape_hints *hints;
 
 	if (session->hints)
@@ -295,9 +316,8 @@ static void stop_locked(struct ktape_session *session)
 void ktape_session_stop_triggered(struct ktape_session *session)
 {
 	stop_locked(session);
-	if (session->is_watched && session->flags & KTAPE_SESSION_PERSIST &&
-	    ktape_snapshot_request(session, 0))
-		ktape_snapshot_freeze(session);
+	if (session->is_watched && session->flags & KTAPE_SESSION_PERSIST)
+		session->snapshot.is_owed = true;
 	WRITE_ONCE(session->is_triggered, true);
 	wake_up_all(&session->changed);
 }

@@ -45,6 +45,7 @@ struct ktape_session {
 	bool owes_dump; /* of the machine's state */
 	bool is_triggered; /* a trigger has stopped it */
 	bool is_watched;
+	int marks_error; /* it can leave the triggers' channel half made */
 	u32 nr_channels;
 	struct ktape_channel *channels[KTAPE_MAX_CHANNELS];
 	struct ktape_selection *selections[KTAPE_MAX_CHANNELS]; /* of the CTF channels */

@@ -13,22 +13,12 @@
 
 enum {
 	REQUESTED, /* a trigger has fired, and its snapshot is not saved yet */
-	PINNED, /* somebody is using the pins */
-	DEFERRED, /* the trigger is waiting for them */
-	FROZEN, /* it has set them, but has no views yet */
+	FROZEN, /* it has set its pins, but has no views yet */
 };
 
-static void pin_streams(struct ktape_session *session)
+static void pin_stream(struct ktape_stream *stream, enum ktape_pin pin)
 {
-	struct ktape_channel *channel;
-	struct ktape_stream *stream;
-	u32 id;
-
-	for (id = 0; (channel = ktape_session_channel(session, id)); id++) {
-		ktape_for_each_stream(stream, channel)
-			ktape_ring_pin(&stream->ring,
-				       READ_ONCE(stream->state) == KTAPE_STREAM_LIVE);
-	}
+	ktape_ring_pin(&stream->ring, pin, READ_ONCE(stream->state) == KTAPE_STREAM_LIVE);
 }
 
 static void look_at(struct ktape_stream *stream)
@@ -36,9 +26,6 @@ static void look_at(struct ktape_stream *stream)
 	struct ktape_packet_desc *open = &stream->view.open.desc;
 	int tries;
 
-	/* It is newer than the pins. */
-	if (stream->ring.pin == KTAPE_NO_PIN)
-		ktape_ring_pin(&stream->ring, true);
 	for (tries = 1; !ktape_ring_look(&stream->ring, &stream->view) && tries < LOOK_TRIES;
 	     tries++)
 		usleep_range(1000, 2000);
@@ -46,10 +33,47 @@ static void look_at(struct ktape_stream *stream)
 	WRITE_ONCE(stream->has_view, true);
 }
 
-static void unpin(struct ktape_stream *stream)
+static void pin_for_copier(struct ktape_stream *stream)
+{
+	pin_stream(stream, KTAPE_PIN_COPIER);
+}
+
+static void look_for_copier(struct ktape_stream *stream)
+{
+	/* It may be newer than the pins. */
+	if (stream->ring.pins[KTAPE_PIN_COPIER] != KTAPE_NO_PIN)
+		look_at(stream);
+}
+
+static void look_for_trigger(struct ktape_stream *stream)
+{
+	if (READ_ONCE(stream->ring.pins[KTAPE_PIN_TRIGGER]) != KTAPE_NO_PIN)
+		look_at(stream);
+}
+
+/* The trigger's pin stays where it is, in case the copy fails. */
+static void share_with_copier(struct ktape_stream *stream)
+{
+	struct ktape_ring *ring = &stream->ring;
+
+	mutex_lock(&stream->lock);
+	ktape_ring_move_pin(ring, KTAPE_PIN_COPIER, ring->pins[KTAPE_PIN_TRIGGER]);
+	mutex_unlock(&stream->lock);
+}
+
+static void unpin_copier(struct ktape_stream *stream)
+{
+	ktape_stream_move_pin(stream, KTAPE_PIN_COPIER, KTAPE_NO_PIN);
+}
+
+static void unpin_trigger(struct ktape_stream *stream)
+{
+	ktape_stream_move_pin(stream, KTAPE_PIN_TRIGGER, KTAPE_NO_PIN);
+}
+
+static void forget_view(struct ktape_stream *stream)
 {
 	stream->has_view = false;
-	ktape_stream_move_pin(stream, KTAPE_NO_PIN);
 }
 
 static void visit_streams(struct ktape_session *session, void (*visit)(struct ktape_stream *))
@@ -75,26 +99,32 @@ bool ktape_snapshot_request(struct ktape_session *session, u32 trigger)
 
 void ktape_snapshot_freeze(struct ktape_session *session)
 {
-	unsigned long *bits = &session->snapshot.bits;
-	const bool is_free = !test_and_set_bit_lock(PINNED, bits);
+	struct ktape_channel *channel;
+	struct ktape_stream *stream;
+	u32 id;
 
-	if (is_free)
-		pin_streams(session);
-	/* Pairs with the tests in ktape_snapshot_follow(). The pins come before the bit. */
+	for (id = 0; (channel = ktape_session_channel(session, id)); id++) {
+		ktape_for_each_stream(stream, channel)
+			pin_stream(stream, KTAPE_PIN_TRIGGER);
+	}
+	/* Pairs with the test in ktape_snapshot_follow(). The pins come before the bit. */
 	smp_mb__before_atomic();
-	set_bit(is_free ? FROZEN : DEFERRED, bits);
+	set_bit(FROZEN, &session->snapshot.bits);
 }
 
+/* The views are an open snapshot's until it ends. */
 void ktape_snapshot_follow(struct ktape_session *session)
 {
 	struct ktape_snapshot_state *snapshot = &session->snapshot;
 
 	lockdep_assert_held(&session->lock);
-	if (!snapshot->is_open && test_and_clear_bit(DEFERRED, &snapshot->bits))
+	if (snapshot->is_owed && ktape_snapshot_request(session, 0)) {
+		snapshot->is_owed = false;
 		ktape_snapshot_freeze(session);
-	if (!test_and_clear_bit(FROZEN, &snapshot->bits))
+	}
+	if (snapshot->is_open || !test_and_clear_bit(FROZEN, &snapshot->bits))
 		return;
-	visit_streams(session, look_at);
+	visit_streams(session, look_for_trigger);
 	WRITE_ONCE(snapshot->is_held, true);
 	wake_up_all(&session->changed);
 }
@@ -113,13 +143,13 @@ static int begin_locked(struct ktape_session *session, struct ktape_snapshot *re
 	ktape_snapshot_follow(session);
 	if (snapshot->is_open)
 		return -EBUSY;
-	if (!snapshot->is_held) {
-		if (request->flags & KTAPE_SNAPSHOT_HELD)
-			return -EAGAIN;
-		if (test_and_set_bit_lock(PINNED, &snapshot->bits))
-			return -EBUSY;
-		pin_streams(session);
-		visit_streams(session, look_at);
+	if (snapshot->is_held) {
+		visit_streams(session, share_with_copier);
+	} else if (request->flags & KTAPE_SNAPSHOT_HELD) {
+		return -EAGAIN;
+	} else {
+		visit_streams(session, pin_for_copier);
+		visit_streams(session, look_for_copier);
 	}
 	WRITE_ONCE(snapshot->is_open, true);
 	request->flags = snapshot->is_held ? KTAPE_SNAPSHOT_HELD : 0;
@@ -128,7 +158,7 @@ static int begin_locked(struct ktape_session *session, struct ktape_snapshot *re
 	return 0;
 }
 
-/* Until ktape_snapshot_end(), the streams' pins and views are the caller's. */
+/* Until ktape_snapshot_end(), the streams' views and copier's pins are the caller's. */
 int ktape_snapshot_begin(struct ktape_session *session, struct ktape_snapshot *request)
 {
 	int err;
@@ -146,16 +176,15 @@ void ktape_snapshot_end(struct ktape_session *session, bool is_saved)
 	mutex_lock(&session->lock);
 	exempt_copier(session, 0);
 	WRITE_ONCE(snapshot->is_open, false);
-	if (snapshot->is_held && !is_saved) {
-		pin_streams(session);
-	} else {
-		visit_streams(session, unpin);
-		clear_bit_unlock(PINNED, &snapshot->bits);
-		if (snapshot->is_held)
-			clear_bit_unlock(REQUESTED, &snapshot->bits);
+	visit_streams(session, unpin_copier);
+	if (snapshot->is_held && is_saved) {
+		visit_streams(session, unpin_trigger);
 		WRITE_ONCE(snapshot->is_held, false);
-		ktape_snapshot_follow(session);
+		clear_bit_unlock(REQUESTED, &snapshot->bits);
 	}
+	if (!snapshot->is_held)
+		visit_streams(session, forget_view);
+	ktape_snapshot_follow(session);
 	mutex_unlock(&session->lock);
 	wake_up_all(&session->changed);
 }

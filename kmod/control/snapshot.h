@@ -6,12 +6,14 @@
 
 struct ktape_session;
 
-/* A session's one snapshot. The session's lock guards all but @bits. */
+/* A session's one snapshot. The session's lock guards all but the first two fields. */
 struct ktape_snapshot_state {
 	unsigned long bits;
+	unsigned long copied_at; /* when its file was last read, in jiffies */
 	u32 trigger; /* its number, if it is a trigger's */
 	bool is_held; /* it is a trigger's, and ready */
 	bool is_open;
+	bool is_owed; /* one is to be held as soon as no other is */
 };
 
 /* A trigger calls these two in turn, from any context, and then has the third called. */

@@ -23,6 +23,11 @@ static struct ktape_stream *find_stream(const struct copier *copier, u32 id, u32
 	return stream && stream->has_view ? stream : NULL;
 }
 
+static u64 first_seq(const struct ktape_stream *stream)
+{
+	return stream->ring.pins[KTAPE_PIN_COPIER];
+}
+
 static u64 end_seq(const struct ktape_stream *stream)
 {
 	return stream->view.sealed + !!stream->view.open.desc.used;
@@ -41,7 +46,7 @@ static int describe_stream(const struct copier *copier, void __user *arg)
 	stream = find_stream(copier, query.channel, query.stream);
 	if (!stream)
 		return -ENXIO;
-	query.first_seq = min(stream->ring.pin, end_seq(stream));
+	query.first_seq = min(first_seq(stream), end_seq(stream));
 	query.nr_packets = end_seq(stream) - query.first_seq;
 	query.total_lost = stream->view.lost;
 	return ktape_arg_put(arg, &query);
@@ -77,11 +82,11 @@ static int read_packet(const struct copier *copier, void __user *arg)
 	stream = find_stream(copier, request.channel, request.stream);
 	if (!stream)
 		return -ENXIO;
-	if (request.seq < stream->ring.pin)
+	if (request.seq < first_seq(stream))
 		return -ERANGE;
 	if (request.flags & KTAPE_READ_RELEASE) {
 		/* Beyond its end, the snapshot needs nothing. */
-		ktape_stream_move_pin(stream,
+		ktape_stream_move_pin(stream, KTAPE_PIN_COPIER,
 				      request.seq < end_seq(stream) ? request.seq : KTAPE_NO_PIN);
 		return 0;
 	}
@@ -96,6 +101,7 @@ static long snapshot_ioctl(struct file *file, unsigned int command, unsigned lon
 	void __user *arg = (void __user *)address;
 	int err = 0;
 
+	WRITE_ONCE(copier->session->snapshot.copied_at, jiffies);
 	mutex_lock(&copier->lock);
 	if (command == KTAPE_IOC_SNAPSHOT_STREAM)
 		err = describe_stream(copier, arg);

@@ -68,8 +68,7 @@ void ktape_triggers_free(struct ktape_triggers *triggers)
 	unregister_die_notifier(&triggers->oops);
 	atomic_notifier_chain_unregister(&panic_notifier_list, &triggers->panic);
 	cancel_work_sync(&triggers->work);
-	ktape_for_each_trap(trap, triggers)
-	{
+	ktape_for_each_trap(trap, triggers) {
 		if (trap->selection) {
 			ktape_functions_remove(trap->selection);
 			ktape_selection_free(trap->selection);
@@ -89,8 +88,7 @@ int ktape_triggers_run(struct ktape_triggers *triggers, bool starters, bool run)
 	struct ktape_trap *trap;
 	int err = 0;
 
-	ktape_for_each_trap(trap, triggers)
-	{
+	ktape_for_each_trap(trap, triggers) {
 		if (trap->selection && is_starter(&trap->attr) == starters)
 			err = err ?: ktape_selection_run(trap->selection, run);
 	}
@@ -117,8 +115,7 @@ static struct ktape_trap *find_place(struct ktape_triggers *triggers,
 {
 	struct ktape_trap *trap;
 
-	ktape_for_each_trap(trap, triggers)
-	{
+	ktape_for_each_trap(trap, triggers) {
 		if (!trap->is_set &&
 		    (!trap->selection || is_starter(&trap->attr) == is_starter(attr)))
 			return trap;
@@ -207,6 +204,7 @@ int ktape_trigger_remove(struct ktape_session *session, u32 number)
 	if (!err) {
 		WRITE_ONCE(trap->is_set, false);
 		ktape_probes_wait();
+		ktape_firing_follow(session->triggers);
 	}
 	mutex_unlock(&session->lock);
 	return err;

@@ -16,6 +16,11 @@ enum ktape_phase {
 	KTAPE_PHASE_ENDED, /* the session is about to stop */
 };
 
+static inline bool ktape_phase_records(enum ktape_phase phase)
+{
+	return phase < KTAPE_PHASE_WAITING;
+}
+
 struct ktape_trap {
 	struct ktape_triggers *triggers;
 	struct ktape_trigger attr; /* without its counts; its number is 0 for a request */
@@ -41,13 +46,13 @@ struct ktape_triggers {
 
 	bool is_armed; /* firing has preemption off, and looks at this first */
 	bool has_opened;
+	int starts_xtrace; /* the latest start was not a hint's, which sees to that itself */
 	enum ktape_phase phase;
 	struct ktape_delay stop;
 	struct ktape_delay snapshot;
+	atomic_t nr_kicks; /* since the work last ran */
 	struct irq_work kick;
 	struct work_struct work;
-
-	bool is_capturing; /* the session's lock guards this */
 };
 
 #define ktape_for_each_trap(trap, triggers) \

@@ -317,8 +317,22 @@ void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask 
 /* Seals what a stream without writers holds. */
 void ktape_stream_flush(struct ktape_stream *stream)
 {
+	const u64 now = ktape_clock_read(&stream->channel->domain->clock);
+	struct ktape_ring *ring = &stream->ring;
+	const u64 pin = READ_ONCE(ring->pins[KTAPE_PIN_TRIGGER]);
+
 	lockdep_assert_held(&stream->lock);
-	ktape_ring_flush(&stream->ring, ktape_clock_read(&stream->channel->domain->clock));
+	ktape_ring_flush(ring, now);
+	/*
+	 * A reader who has had every packet is waiting for one that reports the last losses.
+	 * Nobody may ever come for a trigger's snapshot, so that gives up its oldest.
+	 */
+	if (stream->state == KTAPE_STREAM_FINISHED && ktape_ring_owes_losses(ring) &&
+	    ktape_ring_released(ring) == ring->meta->sealed &&
+	    pin == ring->meta->sealed - ring->nr_packets) {
+		ktape_ring_move_pin(ring, KTAPE_PIN_TRIGGER, pin + 1);
+		ktape_ring_flush(ring, now);
+	}
 }
 
 /* There may be a task that waits, or losses that found no free packet when the session stopped. */
@@ -330,10 +344,10 @@ void ktape_stream_offer_room(struct ktape_stream *stream)
 }
 
 /* As ktape_ring_move_pin(), for the sake of whoever is waiting for room. */
-void ktape_stream_move_pin(struct ktape_stream *stream, u64 seq)
+void ktape_stream_move_pin(struct ktape_stream *stream, enum ktape_pin pin, u64 seq)
 {
 	mutex_lock(&stream->lock);
-	ktape_ring_move_pin(&stream->ring, seq);
+	ktape_ring_move_pin(&stream->ring, pin, seq);
 	ktape_stream_offer_room(stream);
 	mutex_unlock(&stream->lock);
 }

@@ -114,6 +114,6 @@ void ktape_channel_count(const struct ktape_channel *channel, struct ktape_chann
 void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_info *info);
 void ktape_stream_flush(struct ktape_stream *stream);
 void ktape_stream_offer_room(struct ktape_stream *stream);
-void ktape_stream_move_pin(struct ktape_stream *stream, u64 seq);
+void ktape_stream_move_pin(struct ktape_stream *stream, enum ktape_pin pin, u64 seq);
 
 #endif /* KTAPE_CHANNEL_H */

@@ -54,8 +54,8 @@
  * Snapshots
  * ---------
  * A packet stays whole after its release, until its place is needed. Writers say
- * so first, by advancing @oldest, which they may not take beyond a snapshot's @pin.
- * Whoever lowers the pin then changes the top bits of @oldest. A writer that saw
+ * so first, by advancing @oldest, which they may not take beyond either of the @pins.
+ * Whoever lowers a pin then changes the top bits of @oldest. A writer that saw
  * the earlier pin has either been seen by then, or fails its compare-and-swap.
  *
  * Crashes
@@ -155,7 +155,17 @@ static bool overwrite_for(struct ktape_ring *ring, u64 seq)
 	return seq_is_free(ring, seq);
 }
 
-/* Takes it from the snapshots' side. */
+/* A trigger's pin can pass to the copier, who sets theirs first. So that is read last. */
+static bool is_pinned(const struct ktape_ring *ring, u64 seq)
+{
+	/* retire:B pairs with pin:B. */
+	if (seq >= smp_load_acquire(&ring->pins[KTAPE_PIN_TRIGGER]))
+		return true;
+	/* Likewise. */
+	return seq >= smp_load_acquire(&ring->pins[KTAPE_PIN_COPIER]);
+}
+
+/* Takes the packet in @seq's place from the snapshots' side. */
 static bool retire_for(struct ktape_ring *ring, u64 seq)
 {
 	u64 word;
@@ -165,8 +175,7 @@ static bool retire_for(struct ktape_ring *ring, u64 seq)
 		word = smp_load_acquire(&ring->oldest);
 		if (seq - OLDEST_SEQ(word) < ring->nr_packets)
 			return true;
-		/* retire:B pairs with pin:B. */
-		if (OLDEST_SEQ(word) >= smp_load_acquire(&ring->pin))
+		if (is_pinned(ring, OLDEST_SEQ(word)))
 			return false;
 	} while (cmpxchg(&ring->oldest, word, word + 1) != word);
 	return true;
@@ -281,7 +290,8 @@ void ktape_ring_init(struct ktape_ring *ring, void *memory, const struct ktape_r
 	ring->ops = ops;
 	ring->head = KTAPE_HEAD_CLOSED | (shape->packet_size - 1);
 	ring->committed = ring->head;
-	ring->pin = KTAPE_NO_PIN;
+	ring->pins[KTAPE_PIN_COPIER] = KTAPE_NO_PIN;
+	ring->pins[KTAPE_PIN_TRIGGER] = KTAPE_NO_PIN;
 	ring->magic = KTAPE_RING_MAGIC;
 	clear_claims(ring);
 }
@@ -374,7 +384,7 @@ bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size)
 	if (head_takes(ring, head, size) || seq < ring->nr_packets)
 		return true;
 	return (seq_is_free(ring, seq) || seq_can_overwrite(ring, seq)) &&
-	       seq - ring->nr_packets < READ_ONCE(ring->pin);
+	       !is_pinned(ring, seq - ring->nr_packets);
 }
 
 /* The same for a ring's only writer. A yes holds until it writes. */
@@ -543,16 +553,17 @@ void ktape_ring_rewind(struct ktape_ring *ring)
 		set_owned(ring, released, released);
 }
 
-/* The snapshot's side. Its caller lets in one at a time. */
+/* The snapshots' side. Each pin has one user at a time. */
 
 /**
  * ktape_ring_pin() - keep the writers from all the packets that are still whole
  * @ring: any ring
+ * @pin: which to set
  * @has_writers: leave them the oldest of a full ring, unless that is much of it
  *
  * Context: Any, NMI included.
  */
-void ktape_ring_pin(struct ktape_ring *ring, bool has_writers)
+void ktape_ring_pin(struct ktape_ring *ring, enum ktape_pin pin, bool has_writers)
 {
 	u64 word, first = OLDEST_SEQ(READ_ONCE(ring->oldest));
 
@@ -560,18 +571,18 @@ void ktape_ring_pin(struct ktape_ring *ring, bool has_writers)
 	    READ_ONCE(ring->meta->sealed) + 1 >= first + ring->nr_packets &&
 	    (ring->overwrites || ktape_ring_released(ring) > first))
 		first++;
-	WRITE_ONCE(ring->pin, first);
+	WRITE_ONCE(ring->pins[pin], first);
 	do {
 		word = READ_ONCE(ring->oldest);
 	} while (cmpxchg(&ring->oldest, word, word + OLDEST_GENERATION) != word);
-	WRITE_ONCE(ring->pin, max(first, OLDEST_SEQ(word)));
+	WRITE_ONCE(ring->pins[pin], max(first, OLDEST_SEQ(word)));
 }
 
-/* Gives up the packets before @seq, which is not below the pin, and may be %KTAPE_NO_PIN. */
-void ktape_ring_move_pin(struct ktape_ring *ring, u64 seq)
+/* Gives up the packets before @seq, which some pin covers, or which is %KTAPE_NO_PIN. */
+void ktape_ring_move_pin(struct ktape_ring *ring, enum ktape_pin pin, u64 seq)
 {
 	/* pin:B pairs with retire:B. Our reads of the packets come before their reuse. */
-	smp_store_release(&ring->pin, seq);
+	smp_store_release(&ring->pins[pin], seq);
 }
 
 /* Returns false if a writer was busy sealing. Then @view has only the packets before that. */

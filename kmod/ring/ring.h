@@ -11,6 +11,13 @@
 
 struct ktape_ring;
 
+/* A trigger can fire while an earlier snapshot is being copied, so each has a pin. */
+enum ktape_pin {
+	KTAPE_PIN_COPIER,
+	KTAPE_PIN_TRIGGER,
+	KTAPE_NR_PINS,
+};
+
 struct ktape_ring_ops {
 	/* A packet is about to go to the reader: finish its header, and pad it. Any context. */
 	void (*seal)(struct ktape_ring *ring, struct ktape_packet_desc *desc, void *packet);
@@ -51,8 +58,8 @@ struct ktape_ring {
 	/* The reader's. */
 	u64 acquired;
 
-	/* The snapshot's. */
-	u64 pin;
+	/* The snapshots'. */
+	u64 pins[KTAPE_NR_PINS];
 };
 
 /**
@@ -117,8 +124,8 @@ u32 ktape_ring_position(const struct ktape_ring *ring, const struct ktape_packet
 void ktape_ring_release(struct ktape_ring *ring);
 void ktape_ring_rewind(struct ktape_ring *ring);
 
-void ktape_ring_pin(struct ktape_ring *ring, bool has_writers);
-void ktape_ring_move_pin(struct ktape_ring *ring, u64 seq);
+void ktape_ring_pin(struct ktape_ring *ring, enum ktape_pin pin, bool has_writers);
+void ktape_ring_move_pin(struct ktape_ring *ring, enum ktape_pin pin, u64 seq);
 bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view);
 
 /* How many packets have been given back or overwritten. */

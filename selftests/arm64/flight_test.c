@@ -2,6 +2,8 @@
 /* xtrace in overwrite mode, its snapshots, and triggers that involve it or hints. */
 #include <signal.h>
 
+#include <ktape/ktape.h>
+
 #include "arm64/subject.h"
 #include "arm64/xtrace_reader.h"
 #include "guest/harness.h"
@@ -127,6 +129,49 @@ TEST_F(guest, hint_takes_a_snapshot_of_its_region)
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(2)));
 	ASSERT_CLEAN_CTF("t/snapshot-2/ctf");
 	EXPECT_EQ(2, count_matches(out, "trigger"));
+}
+
+TEST_F(guest, hints_capture_nothing_while_the_session_waits)
+{
+	ASSERT_SH(0, "ktape record -o t " XTRACE "--trigger 'start on sysfs' -- " ALONE
+		     "subject regions 10; ls t");
+	EXPECT_EQ(0, count_matches(out, "xtrace"));
+}
+
+/* At real-time priority, the region is over before any worker runs. */
+TEST_F(guest, a_start_on_a_hint_captures_only_its_region)
+{
+	ASSERT_SH(0, "ktape record -o t " XTRACE "--trigger 'start on hint9' -- " ALONE
+		     "subject regions 10 && cat t/*.json");
+	EXPECT_EQ(1, count_matches(out, "\"end\": "));
+	ASSERT_STREQ("", xtrace_load(&trace, "t/xtrace.*.1.hint9"));
+	EXPECT_EQ(22, trace.nr_items);
+}
+
+TEST_F(guest, a_slow_snapshot_does_not_end_the_capture)
+{
+	struct ktape_snapshot_stream stream = { .stream = 1 };
+	struct ktape_snapshot attr = {};
+	int snapshot;
+	pid_t target;
+
+	pin_to_cpu(0);
+	target = sh_start("until [ -e go ]; do sleep 0.2; done; exec " ALONE
+			  "subject regions 40000");
+	ASSERT_SH(0, "ktape start s " FLIGHT "--pid %d", target);
+	snapshot = ktape_snapshot_open(ktape_session_open(ktape_open(), "s"), &attr);
+	ASSERT_SH(0, "touch go");
+	/* The buffer fills, and then the task waits for more than two seconds. */
+	for (int64_t before = 0, nr_still = 0; nr_still < 8; usleep(400000)) {
+		const int64_t written = sh_number("echo " WRITTEN);
+
+		ASSERT_EQ(0, ktape_snapshot_get_stream(snapshot, &stream));
+		nr_still = written > 5000 && written == before ? nr_still + 1 : 0;
+		before = written;
+	}
+	close(snapshot);
+	EXPECT_EQ(0, sh_wait(target));
+	EXPECT_LE(80002, sh_number("echo " WRITTEN));
 }
 
 TEST_F(guest, one_hint_starts_events_and_the_other_stops_them)

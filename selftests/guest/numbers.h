@@ -39,15 +39,15 @@ static inline struct numbers read_numbers(void)
 }
 
 /* The trace has those numbers and no others. */
-#define EXPECT_NUMBERS(path, from, to)                    \
-	do {                                              \
-		struct numbers numbers;                   \
-                                                          \
-		ASSERT_CLEAN_CTF(path);                   \
-		numbers = read_numbers();                 \
-		EXPECT_EQ(from, numbers.first);           \
-		EXPECT_EQ(to, numbers.last);              \
-		EXPECT_EQ(0, numbers.nr_gaps);            \
+#define EXPECT_NUMBERS(path, from, to)          \
+	do {                                    \
+		struct numbers numbers;         \
+                                                \
+		ASSERT_CLEAN_CTF(path);         \
+		numbers = read_numbers();       \
+		EXPECT_EQ(from, numbers.first); \
+		EXPECT_EQ(to, numbers.last);    \
+		EXPECT_EQ(0, numbers.nr_gaps);  \
 	} while (0)
 
 #endif /* KTAPE_NUMBERS_H */

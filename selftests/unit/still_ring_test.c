@@ -39,7 +39,8 @@ static u64 read_snapshot(void)
 	while (!ktape_ring_look(&t.ring, &view))
 		;
 	begin_reading();
-	for (u64 seq = t.ring.pin; seq < view.sealed + !!view.open.desc.used; seq++) {
+	for (u64 seq = t.ring.pins[KTAPE_PIN_COPIER]; seq < view.sealed + !!view.open.desc.used;
+	     seq++) {
 		const struct ktape_packet_desc desc =
 			seq < view.sealed ? t.ring.notes[seq % t.ring.nr_packets].desc :
 					    view.open.desc;
@@ -49,9 +50,9 @@ static u64 read_snapshot(void)
 		REQUIRE(desc.seq == seq);
 		read_described(&desc);
 		REQUIRE(desc.total_events == skipped + t.nr_read);
-		ktape_ring_move_pin(&t.ring, seq + 1);
+		ktape_ring_move_pin(&t.ring, KTAPE_PIN_COPIER, seq + 1);
 	}
-	ktape_ring_move_pin(&t.ring, KTAPE_NO_PIN);
+	ktape_ring_move_pin(&t.ring, KTAPE_PIN_COPIER, KTAPE_NO_PIN);
 	return skipped;
 }
 
@@ -63,7 +64,7 @@ TEST(a_pin_keeps_the_packets_and_new_events_count_as_lost)
 	make_ring(8, 4096);
 	for (u32 i = 0; i < 10000; i++)
 		ASSERT_TRUE(emit(0, i, 0));
-	ktape_ring_pin(&t.ring, true);
+	ktape_ring_pin(&t.ring, KTAPE_PIN_COPIER, true);
 	for (u32 i = 0; i < 4096 / 20; i++)
 		EXPECT_TRUE(emit(0, 10000, 0));
 	for (u32 i = 0; i < 1000; i++)
@@ -84,7 +85,7 @@ TEST(a_snapshot_takes_nothing_away)
 	for (u32 i = 0; i < 500; i++)
 		ASSERT_TRUE(emit(0, i, 0));
 	for (int turn = 0; turn < 2; turn++) {
-		ktape_ring_pin(&t.ring, true);
+		ktape_ring_pin(&t.ring, KTAPE_PIN_COPIER, true);
 		EXPECT_EQ(0, read_snapshot());
 		EXPECT_EQ(500, t.nr_read);
 	}
@@ -97,7 +98,7 @@ static u32 nr_snapshots;
 static void *take_snapshots(void *unused)
 {
 	while (nr_snapshots < 3000) {
-		ktape_ring_pin(&t.ring, nr_snapshots % 2);
+		ktape_ring_pin(&t.ring, KTAPE_PIN_COPIER, nr_snapshots % 2);
 		read_snapshot();
 		WRITE_ONCE(nr_snapshots, nr_snapshots + !!t.nr_read);
 	}
