@@ -26,14 +26,16 @@ enum ktape_xtrace_token {
 	KTAPE_XTRACE_ALLGPR = 0x0c, /* 32 u64 */
 	KTAPE_XTRACE_FLAGS = 0x1c,
 	KTAPE_XTRACE_SYSCALL_VEC = 0x24, /* u64 N, then N of (u64 base, u64 length) */
+	KTAPE_XTRACE_TIME = 0x07, /* u64 */
 };
 
 #define KTAPE_XTRACE_SIZE_SHIFT 4
 
 #define KTAPE_XTRACE_MAGIC "XTRC"
 #define KTAPE_XTRACE_VERSION 1
+#define KTAPE_XTRACE_KIND_THREAD 0
 #define KTAPE_XTRACE_KIND_CORE 1
-#define KTAPE_XTRACE_SNAPSHOT_INTERVAL 1000000
+#define KTAPE_XTRACE_SNAPSHOT_INTERVAL 1000000 /* by default */
 
 /* The start of a snapshot file. */
 struct ktape_xtrace_header {

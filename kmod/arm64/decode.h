@@ -26,6 +26,8 @@ enum a64_kind {
 	A64_RNDR, /* an MRS that sets the flags too */
 	A64_DC_ZERO,
 	A64_CLREX,
+	A64_SCALABLE, /* an SVE or SME access that scalable.c knows */
+	A64_MOPS, /* the prologue of a memory copy or set */
 	A64_UNKNOWN, /* it may access memory, and we cannot tell where */
 
 	A64_LOAD,

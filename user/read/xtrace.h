@@ -42,6 +42,7 @@ static inline uint32_t xtrace_item_size(const uint8_t *item)
 	case KTAPE_XTRACE_DC:
 	case KTAPE_XTRACE_TARGET_B:
 	case KTAPE_XTRACE_FLAGS:
+	case KTAPE_XTRACE_TIME:
 		return XTRACE_ITEM_HEAD;
 	case KTAPE_XTRACE_ALLGPR:
 		return 1 + 32 * sizeof(uint64_t);
