@@ -29,6 +29,7 @@ ifeq ($(CONFIG_ARM64)$(CONFIG_CPU_LITTLE_ENDIAN)$(redirects)$(CONFIG_FTRACE_SYSC
 ccflags-y += -DKTAPE_HINTS
 ktape-y += $(addprefix kmod/arm64/,capture.o decode.o fetch.o flag.o hint.o hook.o items.o \
 	   patch.o recorder.o scan.o sites.o step.o user.o vector.o)
+ktape-y += $(addprefix kmod/arm64/,scalable.o sve_decode.o sve_items.o)
 endif
 
 # A tracer's own functions are no use to trace, and the call sites cost time.

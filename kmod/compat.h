@@ -165,5 +165,18 @@ static inline bool ktape_saved_as_sve(struct task_struct *task)
 #endif
 }
 
+static inline const u8 *ktape_saved_za(const struct task_struct *task)
+{
+#ifdef KTAPE_HAVE_SME2
+	return (const u8 *)task->thread.sme_state;
+#else
+	return task->thread.za_state;
+#endif
+}
+
+#ifndef KTAPE_HAVE_SME2
+#define system_supports_sme2() false
+#endif
+
 #endif /* KTAPE_HINTS */
 #endif /* KTAPE_COMPAT_H */

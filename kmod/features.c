@@ -59,6 +59,15 @@ static __maybe_unused bool try(const struct task_struct *task)
 }
 #endif
 
+#ifdef TRY_SME2
+#include <linux/sched.h>
+
+static __maybe_unused bool try(const struct task_struct *task)
+{
+	return system_supports_sme2() && task->thread.sme_state;
+}
+#endif
+
 #ifdef TRY_IRQ_GET_NR_IRQS
 #include <linux/interrupt.h>
 

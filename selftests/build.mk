@@ -17,7 +17,7 @@ tests_in = $(patsubst selftests/$(1)/%.c,$(T)/%,$(wildcard selftests/$(1)/*_test
 unit-tests: $(call tests_in,unit)
 $(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
 $(T)/still_ring_test: kmod/ring/ring.c kmod/format/ctf.c user/recover/salvage.c
-$(T)/a64_test: kmod/arm64/decode.c kmod/arm64/items.c
+$(T)/a64_test: $(addprefix kmod/arm64/,decode.c items.c sve_decode.c sve_items.c)
 $(T)/scanner_test: user/lib/hints.c
 $(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
 $(T)/cli_test: user/cli/units.c user/cli/nearest.c user/lib/nearest.c

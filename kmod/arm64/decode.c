@@ -5,16 +5,9 @@
  * the decoder makes of one does not matter, as long as it stays in bounds.
  */
 #include "arm64/decode.h"
+#include "arm64/fields.h"
+#include "arm64/sve_decode.h"
 
-#define FIELD(op, high, low) ((op) >> (low) & ((2U << ((high) - (low))) - 1))
-#define FLAG(op, bit) FIELD(op, bit, bit)
-#define SIGNED_FIELD(op, high, low) sign_extend64(FIELD(op, high, low), (high) - (low))
-#define IS(op, mask, value) (((op) & (mask)) == (value))
-
-#define RT(op) FIELD(op, 4, 0)
-#define RN(op) FIELD(op, 9, 5)
-#define RT2(op) FIELD(op, 14, 10)
-#define RS(op) FIELD(op, 20, 16)
 #define SIZE(op) FIELD(op, 31, 30)
 #define IS_VECTOR(op) FLAG(op, 26)
 
@@ -178,6 +171,22 @@ static void decode_register(struct a64_insn *insn, u32 op, const struct a64_regs
 	}
 }
 
+/* The recorder does a whole copy or set at its prologue, and leaves a size of 0 for the rest. */
+static void decode_copy_or_set(struct a64_insn *insn, u32 op, const struct a64_regs *regs)
+{
+	const bool is_set = FIELD(op, 23, 22) == 3;
+	const unsigned int stage = is_set ? FIELD(op, 15, 14) : FIELD(op, 23, 22);
+
+	if ((is_set && FLAG(op, 26)) || stage == 3) /* SETG sets tags too */
+		return;
+	insn->bank = A64_GENERAL;
+	insn->address = a64_read(regs, RT(op));
+	if (!stage)
+		insn->kind = A64_MOPS;
+	else if (!a64_read(regs, RN(op)))
+		insn->kind = A64_PLAIN;
+}
+
 /* Tags are not data, but STZG, STZ2G and STZGM zero the data too. */
 static bool touches_only_tags(u32 op)
 {
@@ -210,6 +219,8 @@ static void decode_load_store(struct a64_insn *insn, u32 op, const struct a64_re
 	} else if (IS(op, 0x3f200c00, 0x19000000)) { /* LDAPUR and STLUR */
 		set_access(insn, FIELD(op, 23, 22), SIZE(op), 1);
 		insn->address += SIGNED_FIELD(op, 20, 12);
+	} else if (IS(op, 0xfb200c00, 0x19000400)) {
+		decode_copy_or_set(insn, op, regs);
 	} else if (touches_only_tags(op)) {
 		insn->kind = A64_PLAIN;
 	}
@@ -217,7 +228,8 @@ static void decode_load_store(struct a64_insn *insn, u32 op, const struct a64_re
 
 static enum a64_kind branch_or_system_kind(u32 op)
 {
-	if (IS(op, 0xfe000000, 0xd6000000))
+	/* The second are RETAASPPC and RETABSPPC with a label. */
+	if (IS(op, 0xfe000000, 0xd6000000) || IS(op, 0xffc0001f, 0x5500001f))
 		return A64_BRANCH_REGISTER;
 	if (!IS(op, 0xfe000000, 0xd4000000))
 		return A64_BRANCH;
@@ -232,14 +244,18 @@ static enum a64_kind branch_or_system_kind(u32 op)
 		return A64_MRS;
 	if (IS(op, 0xffffffe0, 0xd50b7420) || IS(op, 0xffffffe0, 0xd50b7480))
 		return A64_DC_ZERO;
+	/* DC ZGBVA, and the instructions that push, pop and switch the guarded control stack. */
+	if (IS(op, 0xffffffe0, 0xd50b74a0) || IS(op, 0xffdfff00, 0xd50b7700))
+		return A64_UNKNOWN;
 	return IS(op, 0xfffff0ff, 0xd503305f) ? A64_CLREX : A64_PLAIN;
 }
 
-static bool is_scalable_access(u32 op)
+static enum a64_kind scalable_kind(u32 op, const struct a64_regs *regs)
 {
-	return IS(op, 0x9e000000, 0x84000000) || /* SVE */
-	       IS(op, 0xfe000000, 0xe0000000) || /* SME */
-	       IS(op, 0xfe800000, 0xa0000000); /* SME2 */
+	const struct a64_lengths any = { A64_MIN_VECTOR, A64_MIN_VECTOR };
+	struct a64_sve_insn unused;
+
+	return a64_sve_decode(&unused, op, regs, any);
 }
 
 /**
@@ -259,6 +275,6 @@ void a64_decode(struct a64_insn *insn, u32 opcode, const struct a64_regs *regs, 
 		insn->kind = branch_or_system_kind(opcode);
 	else if (IS(opcode, 0x3fe00800, 0x1a800000) || IS(opcode, 0xff200c00, 0x1e200c00))
 		insn->kind = A64_SELECT;
-	else if (is_scalable_access(opcode))
-		insn->kind = A64_UNKNOWN;
+	else if (a64_is_sve_access(opcode))
+		insn->kind = scalable_kind(opcode, regs);
 }
