@@ -27,6 +27,8 @@ endif
 redirects := $(or $(CONFIG_DYNAMIC_FTRACE_WITH_REGS),$(CONFIG_DYNAMIC_FTRACE_WITH_ARGS))
 ifeq ($(CONFIG_ARM64)$(CONFIG_CPU_LITTLE_ENDIAN)$(redirects)$(CONFIG_FTRACE_SYSCALLS)$(CONFIG_KALLSYMS),yyyyy)
 ccflags-y += -DKTAPE_HINTS
+ktape-y += $(addprefix kmod/arm64/interpret/,interpret.o simd.o system.o vector_memory.o)
+ktape-y += $(addprefix kmod/arm64/,accord.o maps.o mops.o pages.o recorders.o threads.o)
 ktape-y += $(addprefix kmod/arm64/,capture.o decode.o fetch.o flag.o hint.o hook.o items.o \
 	   patch.o recorder.o scan.o sites.o step.o user.o vector.o)
 ktape-y += $(addprefix kmod/arm64/,scalable.o sve_decode.o sve_items.o)

@@ -56,6 +56,7 @@ enum ktape_dump_type {
 	KTAPE_DUMP_METADATA, /* whole declarations of CTF metadata, to be joined in order */
 	KTAPE_DUMP_CHANNEL, /* struct ktape_dump_channel */
 	KTAPE_DUMP_STREAM, /* struct ktape_dump_stream, then the address of each of its pages */
+	KTAPE_DUMP_MAPS, /* whole lines of xtrace's capture.maps, to be joined in order */
 };
 
 /*

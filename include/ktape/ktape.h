@@ -111,6 +111,8 @@ int ktape_session_destroy(int session);
 
 /* Returns the length of *@text, which the caller frees. */
 int ktape_session_get_metadata(int session, char **text);
+/* Likewise for the lines of xtrace's list of mappings. */
+int ktape_session_get_maps(int session, char **text);
 
 /*
  * Starts a ktaped that writes the session @name to @directory until the session is

@@ -16,7 +16,7 @@
 #include <linux/types.h>
 
 #define KTAPE_VERSION_MAJOR 0
-#define KTAPE_VERSION_MINOR 3
+#define KTAPE_VERSION_MINOR 4
 
 /* Names are 1 to 63 of A-Z a-z 0-9 _ - . and start with neither '.' nor '-'. */
 #define KTAPE_NAME_SIZE 64
@@ -63,6 +63,7 @@
 #define KTAPE_IOC_TRIGGER_FIRE KTAPE_IOC(0x20) /* struct ktape_trigger */
 #define KTAPE_IOC_SNAPSHOT_OPEN KTAPE_IOC(0x21) /* struct ktape_snapshot; returns a file */
 #define KTAPE_IOC_SESSION_WATCH KTAPE_IOC(0x22) /* returns another file of the session */
+#define KTAPE_IOC_MAPS KTAPE_IOC(0x23) /* struct ktape_text; the lines of xtrace's capture.maps */
 
 /* On a stream's file. */
 #define KTAPE_IOC_PACKET_ACQUIRE KTAPE_IOC(0x30) /* struct ktape_packet */
@@ -151,6 +152,8 @@ enum ktape_state {
 #define KTAPE_STATUS_WAITING (1U << 1) /* it runs, but records nothing until a trigger starts it */
 #define KTAPE_STATUS_TRIGGERED (1U << 2) /* a trigger has stopped it */
 #define KTAPE_STATUS_HOLDING (1U << 3) /* a trigger's snapshot waits for SNAPSHOT_OPEN */
+#define KTAPE_STATUS_MAPS_CUT (1U << 4) /* some mappings are missing from MAPS */
+#define KTAPE_STATUS_LIMIT (1U << 5) /* xtrace has recorded its max_instructions */
 
 struct ktape_session_info {
 	__u32 size;
@@ -173,6 +176,8 @@ struct ktape_session_info {
 	__u8 uuid[16];
 	__u32 status; /* KTAPE_STATUS_* */
 	__u32 reserved2;
+	__u64 xtrace_steps; /* instructions that the CPU ran, each at the cost of an exception */
+	__u64 xtrace_unserved; /* threads that went unrecorded, since no stream was free */
 };
 
 enum ktape_format {
@@ -237,6 +242,27 @@ enum ktape_context {
 /* The channel that the module adds with a session's first trigger. It has an event for each firing. */
 #define KTAPE_CHANNEL_TRIGGERS (1U << 1)
 
+/*
+ * These are for xtrace, whose companions get them too. With the first, the streams
+ * are a pool, and each serves one thread after another.
+ */
+#define KTAPE_CHANNEL_PER_THREAD (1U << 2)
+#define KTAPE_CHANNEL_ALL_THREADS (1U << 3) /* a hint starts or stops its whole process */
+#define KTAPE_CHANNEL_MEMORY_ORDER (1U << 4) /* add TIME items */
+#define KTAPE_CHANNEL_STEP_ONLY (1U << 5) /* let the CPU run every instruction */
+
+#define KTAPE_MAX_THREADS 4096
+#define KTAPE_MIN_PART_SIZE (64U << 10)
+#define KTAPE_MAX_MAPS_SIZE (4U << 20)
+
+/* What begins a capture. All but the first do so once after each start, on every CPU or thread. */
+enum ktape_start {
+	KTAPE_START_HINT,
+	KTAPE_START_NOW,
+	KTAPE_START_EXEC, /* a watched task runs a new program, or maps code */
+	KTAPE_START_CODE, /* one reaches a certain instruction of a file */
+};
+
 /* Fails with EOPNOTSUPP if the machine lacks one of the performance counters. */
 struct ktape_channel_attr {
 	__u32 size;
@@ -246,9 +272,16 @@ struct ktape_channel_attr {
 	__u32 mode; /* enum ktape_mode */
 	__u64 buffer_size; /* per stream */
 	__u64 packet_size;
-	__u64 contexts; /* a bit for each enum ktape_context; this and the rest are for CTF */
+	__u64 contexts; /* a bit for each enum ktape_context; this and the next two are for CTF */
 	__u32 layout; /* enum ktape_layout */
 	__u32 max_event_size; /* 0 for KTAPE_DEFAULT_EVENT_SIZE */
+	__u32 nr_threads; /* the size of the pool; this and the rest are for xtrace */
+	__u32 start; /* enum ktape_start */
+	__u64 start_delay_ns; /* after KTAPE_START_NOW or KTAPE_START_EXEC */
+	__u64 start_address; /* where the caller has that instruction's file mapped, for now */
+	__u64 max_instructions; /* of all streams; then the session stops as by a trigger */
+	__u64 snapshot_interval; /* 0 for the format's default */
+	__u64 part_size; /* the most bytes in one file of instructions; 0 for no limit */
 };
 
 struct ktape_channel_info {
@@ -273,6 +306,8 @@ struct ktape_channel_info {
 	__u32 reserved2;
 	__u32 header_size; /* each packet's records start this far in */
 	__u32 reserved3;
+	__u32 start;
+	__u32 reserved4;
 };
 
 #define KTAPE_MAX_OPERANDS 32
@@ -540,19 +575,27 @@ struct ktape_ring_meta {
 #define KTAPE_CTF_TAG_PADDING(tag) ((__u8)(tag))
 
 /*
- * An xtrace packet belongs to one capture. Every stream ends every capture
- * with a packet, perhaps an empty one, whose end is not KTAPE_XTRACE_GOES_ON.
+ * An xtrace packet belongs to one capture. A CPU's stream ends every capture
+ * with a packet, perhaps an empty one, whose end is not KTAPE_XTRACE_GOES_ON. A
+ * pool's stream ends each thread so, and the capture's number is its TIME.
  */
 #define KTAPE_XTRACE_TAG_CAPTURE(tag) ((__u32)(tag))
 #define KTAPE_XTRACE_TAG_END_SHIFT 32
 #define KTAPE_XTRACE_TAG_END(tag) ((__u8)((tag) >> KTAPE_XTRACE_TAG_END_SHIFT))
 #define KTAPE_XTRACE_TAG_MAIN (1ULL << 40) /* this CPU is known to be the main core */
 
+/* The next packet begins a new part. Snapshots count their offsets over all the parts. */
+#define KTAPE_XTRACE_TAG_SPLIT (1ULL << 41)
+#define KTAPE_XTRACE_TAG_TID_SHIFT 42
+#define KTAPE_XTRACE_TAG_TID(tag) ((__u32)((tag) >> KTAPE_XTRACE_TAG_TID_SHIFT))
+
 enum ktape_xtrace_end {
 	KTAPE_XTRACE_GOES_ON,
 	KTAPE_XTRACE_END_HINT,
 	KTAPE_XTRACE_END_STOPPED,
 	KTAPE_XTRACE_END_STALLED,
+	KTAPE_XTRACE_END_EXIT,
+	KTAPE_XTRACE_END_LIMIT,
 };
 
 #endif /* _UAPI_KTAPE_UAPI_H */

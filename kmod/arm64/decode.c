@@ -8,9 +8,6 @@
 #include "arm64/fields.h"
 #include "arm64/sve_decode.h"
 
-#define SIZE(op) FIELD(op, 31, 30)
-#define IS_VECTOR(op) FLAG(op, 26)
-
 #define TAG_GRANULE_SCALE 4
 
 static void set_access(struct a64_insn *insn, bool is_load, unsigned int scale, unsigned int count)

@@ -15,5 +15,7 @@
 #define RT2(op) FIELD(op, 14, 10)
 #define RS(op) FIELD(op, 20, 16)
 #define RM(op) FIELD(op, 20, 16)
+#define SIZE(op) FIELD(op, 31, 30)
+#define IS_VECTOR(op) FLAG(op, 26)
 
 #endif /* KTAPE_FIELDS_H */

@@ -4,7 +4,7 @@
  *
  * TIF_SINGLESTEP is shared with debuggers and uprobes, and has no owner. Ours is
  * told from theirs by never outlasting a time slice: it is set when a task gets
- * a capturing CPU and cleared when it leaves, and the CPU remembers whose it is.
+ * a CPU, if either is being recorded, and cleared when it leaves, and the CPU remembers whose it is.
  * So no sleeping or stopped task has it, a debugger always finds a task as it
  * would untraced, and one interrupt to each CPU removes every flag safely.
  *
@@ -30,16 +30,19 @@
 
 #include "arm64/flag.h"
 #include "arm64/user.h"
+#include "compat.h"
 #include "source/tracepoint.h"
 
 DEFINE_PER_CPU(struct ktape_step_cpu, ktape_step_cpu);
 
 /* These belong to the one session that uses hints. */
 static const struct ktape_scope *watched;
+static struct ktape_threads *threads; /* in thread mode */
 static unsigned long *unscanned; /* a bit for each thread id */
+static unsigned long *listed; /* one for each process whose code is in the list of mappings */
 static bool catches_newborns;
 static pid_t exempt_tgids[KTAPE_NR_EXEMPT];
-static atomic64_t nr_blind;
+static atomic64_t nr_blind, nr_skipped;
 
 static bool is_compat(struct task_struct *task)
 {
@@ -52,13 +55,15 @@ static bool is_exempt(const struct task_struct *task)
 	       task->tgid == READ_ONCE(exempt_tgids[KTAPE_EXEMPT_COPIER]);
 }
 
-static bool should_record(struct ktape_recorder *recorder, struct task_struct *task)
+static bool should_record(const struct ktape_step_cpu *cpu, struct task_struct *task)
 {
-	if (!recorder || is_exempt(task))
+	const struct ktape_threads *pool = READ_ONCE(threads);
+
+	if (!(cpu->core || (pool && ktape_threads_want(pool, task))) || is_exempt(task))
 		return false;
 	if (likely(!task->ptrace && !is_compat(task)))
 		return true;
-	WRITE_ONCE(recorder->nr_skipped, recorder->nr_skipped + 1);
+	atomic64_inc(&nr_skipped);
 	return false;
 }
 
@@ -72,14 +77,21 @@ static bool needs_scan(struct task_struct *task)
 /* @task is on this CPU, or about to be. */
 static void offer_flag(struct ktape_step_cpu *cpu, struct task_struct *task)
 {
-	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	bool is_recorded;
+
+	if (!task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))
 		return;
-	if (!should_record(cpu->recorder, task) && !needs_scan(task))
+	is_recorded = should_record(cpu, task);
+	if (!is_recorded && !needs_scan(task))
 		return;
 	if (test_and_set_tsk_thread_flag(task, TIF_SINGLESTEP))
 		return;
 	task_pt_regs(task)->pstate &= ~DBG_SPSR_SS;
 	cpu->task = task;
+	if (is_recorded) {
+		cpu->recorder = cpu->core ?: ktape_threads_find(threads, task);
+		cpu->lacks_recorder = !cpu->recorder;
+	}
 }
 
 /* Records what the current task has completed, and takes our flag off it. */
@@ -93,6 +105,8 @@ void ktape_flag_drop(void)
 	if (cpu->recorder)
 		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
 	cpu->task = NULL;
+	cpu->recorder = NULL;
+	cpu->lacks_recorder = false;
 #ifdef CONFIG_HAVE_HW_BREAKPOINT
 	/* A hardware breakpoint is counting on our step to switch it back on. The flag is its now. */
 	if (unlikely(current->thread.debug.suspended_step)) {
@@ -108,17 +122,34 @@ void ktape_flag_drop(void)
 struct ktape_recorder *ktape_flag_renew(void)
 {
 	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
-	struct ktape_recorder *recorder = cpu->recorder;
-	const bool is_spared = is_exempt(current);
 
-	if (unlikely(!cpu->task || !recorder || current->ptrace || is_spared)) {
+	if (unlikely(!cpu->recorder || current->ptrace || is_exempt(current))) {
 		ktape_flag_drop();
 		offer_flag(cpu, current);
-		if (!cpu->task || !recorder || is_spared)
-			return NULL;
+		return cpu->recorder;
 	}
-	ktape_recorder_settle(recorder, ktape_user_regs());
-	return recorder;
+	ktape_recorder_settle(cpu->recorder, ktape_user_regs());
+	return cpu->recorder;
+}
+
+static void renew_here(void *unused)
+{
+	ktape_flag_drop();
+	offer_flag(this_cpu_ptr(&ktape_step_cpu), current);
+}
+
+/* Whether the current thread is wanted has changed. */
+void ktape_flag_renew_current(void)
+{
+	local_irq_disable();
+	renew_here(NULL);
+	local_irq_enable();
+}
+
+/* The same of any threads. Afterwards none runs an instruction by the old rules. */
+void ktape_flags_renew_all(void)
+{
+	on_each_cpu(renew_here, NULL, true);
 }
 
 /* The current task has run an instruction under somebody else's flag, which is now clear. */
@@ -127,8 +158,8 @@ void ktape_flag_note_unseen(void)
 	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
 
 	offer_flag(cpu, current);
-	if (cpu->task && cpu->recorder)
-		WRITE_ONCE(cpu->recorder->nr_skipped, cpu->recorder->nr_skipped + 1);
+	if (cpu->recorder)
+		atomic64_inc(&nr_skipped);
 }
 
 /* Has the current task mapped code since it last asked? */
@@ -142,6 +173,13 @@ bool ktape_flag_take_scan(void)
 	is_set = bits && test_bit(current->pid, bits) && test_and_clear_bit(current->pid, bits);
 	rcu_read_unlock_sched();
 	return is_set;
+}
+
+/* Is the current process being recorded, with code that it has mapped since it last asked? */
+bool ktape_flag_take_listing(void)
+{
+	return __this_cpu_read(ktape_step_cpu.recorder) && !test_bit(current->tgid, listed) &&
+	       !test_and_set_bit(current->tgid, listed);
 }
 
 static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
@@ -159,7 +197,7 @@ static void note_diversion(void)
 
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&ktape_step_cpu);
-	if (cpu->task && cpu->recorder) {
+	if (cpu->recorder) {
 		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
 		ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
 	}
@@ -188,23 +226,41 @@ static void note_new_code(bool is_exec)
 		if (current->ptrace)
 			atomic64_inc(&nr_blind);
 	}
+	clear_bit(current->tgid, listed);
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&ktape_step_cpu);
-	ktape_flag_drop();
+	renew_here(NULL);
 	if (is_exec && cpu->recorder)
 		ktape_recorder_note_exec(cpu->recorder);
-	offer_flag(cpu, current);
 	local_irq_restore(flags);
 }
 
 static void probe_exec(void *unused, struct task_struct *task, pid_t old_tid,
 		       struct linux_binprm *bprm)
 {
+	struct ktape_threads *pool = READ_ONCE(threads);
+
+	if (pool)
+		ktape_threads_note_exec(pool, old_tid);
 	note_new_code(true);
+}
+
+static void probe_exit(void *unused, KTAPE_SCHED_EXIT_ARGS(task))
+{
+	struct ktape_threads *pool = READ_ONCE(threads);
+	unsigned long flags;
+
+	if (!pool || !ktape_scope_has(watched, task))
+		return;
+	local_irq_save(flags);
+	ktape_flag_drop();
+	ktape_threads_note_exit(pool);
+	local_irq_restore(flags);
 }
 
 static void probe_fork(void *unused, struct task_struct *parent, struct task_struct *child)
 {
+	clear_bit(child->pid, listed);
 	if (READ_ONCE(catches_newborns) && ktape_scope_has(watched, parent))
 		set_bit(child->pid, unscanned);
 }
@@ -226,7 +282,7 @@ static const struct ktape_probe task_probes[] = {
 	KTAPE_PROBE(rseq_ip_fixup, probe_rseq_abort),
 #endif
 	KTAPE_PROBE(sched_process_fork, probe_fork),  KTAPE_PROBE(sched_process_exec, probe_exec),
-	KTAPE_PROBE(sys_exit, probe_sys_exit),
+	KTAPE_PROBE(sched_process_exit, probe_exit),  KTAPE_PROBE(sys_exit, probe_sys_exit),
 };
 
 static void set_recorder(void *recorders)
@@ -234,8 +290,7 @@ static void set_recorder(void *recorders)
 	struct ktape_step_cpu *cpu = this_cpu_ptr(&ktape_step_cpu);
 
 	ktape_flag_drop();
-	cpu->recorder =
-		recorders ? ((struct ktape_recorder **)recorders)[smp_processor_id()] : NULL;
+	cpu->core = recorders ? ((struct ktape_recorder **)recorders)[smp_processor_id()] : NULL;
 	offer_flag(cpu, current);
 }
 
@@ -248,7 +303,7 @@ void ktape_flags_capture(const struct cpumask *cpus, struct ktape_recorder *cons
 	on_each_cpu_mask(cpus, set_recorder, (void *)recorders, true);
 	for_each_cpu(cpu, cpus) {
 		if (!cpu_online(cpu))
-			per_cpu(ktape_step_cpu.recorder, cpu) = recorders ? recorders[cpu] : NULL;
+			per_cpu(ktape_step_cpu.core, cpu) = recorders ? recorders[cpu] : NULL;
 	}
 	cpus_read_unlock();
 }
@@ -257,6 +312,13 @@ void ktape_flags_capture(const struct cpumask *cpus, struct ktape_recorder *cons
 void ktape_flags_catch_newborns(void)
 {
 	WRITE_ONCE(catches_newborns, true);
+}
+
+/* @pool lasts until ktape_flags_stop(). */
+void ktape_flags_use_threads(struct ktape_threads *pool)
+{
+	/* Pairs with the dependent reads in the probes. */
+	smp_store_release(&threads, pool);
 }
 
 /* Never step this process. */
@@ -271,6 +333,12 @@ u64 ktape_flags_nr_blind(void)
 	return atomic64_read(&nr_blind);
 }
 
+/* How often a task that should have been recorded ran unseen. */
+u64 ktape_flags_nr_skipped(void)
+{
+	return atomic64_read(&nr_skipped);
+}
+
 /* The bits are read with preemption off, so detaching also waits for their readers. */
 static void stop_switching(void)
 {
@@ -279,21 +347,24 @@ static void stop_switching(void)
 	WRITE_ONCE(unscanned, NULL);
 	on_each_cpu(set_recorder, NULL, true);
 	ktape_probes_detach(&switch_probe, 1, NULL);
+	WRITE_ONCE(threads, NULL);
 	vfree(bits);
 }
 
 /* The traps must be hooked already. @scope lasts until ktape_flags_stop(). */
 int ktape_flags_start(const struct ktape_scope *scope)
 {
-	unsigned long *bits = vzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
+	unsigned long *bits = vzalloc(2 * BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long));
 	int err;
 
 	if (!bits)
 		return -ENOMEM;
 	watched = scope;
+	listed = bits + BITS_TO_LONGS(PID_MAX_LIMIT);
 	catches_newborns = false;
 	memset(exempt_tgids, 0, sizeof(exempt_tgids));
 	atomic64_set(&nr_blind, 0);
+	atomic64_set(&nr_skipped, 0);
 	err = ktape_probe_attach(&switch_probe, NULL, 0);
 	if (err) {
 		vfree(bits);

@@ -10,6 +10,7 @@
 #include "arm64/capture.h"
 #include "arm64/flag.h"
 #include "arm64/hook.h"
+#include "arm64/maps.h"
 #include "arm64/sites.h"
 #include "arm64/step.h"
 
@@ -22,9 +23,11 @@ struct ktape_hints {
 	struct ktape_step_client client;
 	struct ktape_sites sites;
 	struct ktape_capture capture;
+	struct ktape_maps maps;
 	struct mutex lock; /* @is_destroyed, against the reader's calls */
 	bool is_destroyed;
 	u64 nr_blind;
+	u64 nr_skipped;
 	unsigned long retry_delay;
 };
 
@@ -50,7 +53,29 @@ static bool client_hint(struct ktape_step_client *client, u32 opcode)
 
 static void client_scan(struct ktape_step_client *client)
 {
-	ktape_sites_update_current(&to_hints(client)->sites);
+	struct ktape_hints *hints = to_hints(client);
+
+	ktape_sites_update_current(&hints->sites);
+	if (ktape_scope_has(hints->sites.scope, current))
+		ktape_capture_reach(&hints->capture, KTAPE_START_EXEC);
+}
+
+static void client_start(struct ktape_step_client *client)
+{
+	struct ktape_hints *hints = to_hints(client);
+
+	WRITE_ONCE(hints->sites.wants_start, false);
+	ktape_capture_reach(&hints->capture, KTAPE_START_CODE);
+}
+
+static void client_join(struct ktape_step_client *client)
+{
+	ktape_capture_join(&to_hints(client)->capture);
+}
+
+static void client_list(struct ktape_step_client *client)
+{
+	ktape_maps_add_current(&to_hints(client)->maps);
 }
 
 static void client_wait(struct ktape_step_client *client, const struct ktape_shortage *shortage)
@@ -64,6 +89,7 @@ static void hints_free(struct kref *refs)
 
 	ktape_sites_free(&hints->sites);
 	ktape_capture_free(&hints->capture);
+	ktape_maps_free(&hints->maps);
 	kfree(hints);
 }
 
@@ -109,7 +135,9 @@ struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct
 		return ERR_PTR(-ENOMEM);
 	kref_init(&hints->refs);
 	mutex_init(&hints->lock);
-	hints->client = (struct ktape_step_client){ client_hint, client_scan, client_wait };
+	hints->client = (struct ktape_step_client){ client_hint, client_start, client_join,
+						    client_list, client_scan,  client_wait };
+	ktape_maps_init(&hints->maps, domain->journal);
 	ktape_sites_init(&hints->sites, scope);
 	err = ktape_capture_init(&hints->capture, domain, ops) ?: take_over(hints);
 	if (!err)
@@ -147,10 +175,12 @@ void ktape_hints_destroy(struct ktape_hints *hints)
 {
 	ktape_scans_close(&hints->sites.scans);
 	ktape_step_wait_for_waiters();
+	ktape_maps_close(&hints->maps);
 	ktape_flags_catch_newborns();
 
 	mutex_lock(&hints->lock);
 	hints->nr_blind = ktape_flags_nr_blind();
+	hints->nr_skipped = ktape_flags_nr_skipped();
 	WRITE_ONCE(hints->is_destroyed, true);
 	mutex_unlock(&hints->lock);
 
@@ -167,16 +197,26 @@ void ktape_hints_exit(void)
 int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
 			   struct ktape_channel **channels)
 {
-	const int err = ktape_capture_add_xtrace(&hints->capture, attr, id);
+	struct ktape_capture *capture = &hints->capture;
+	int err = capture->recorders ? -EEXIST : 0;
 
+	if (!err && attr->start == KTAPE_START_CODE)
+		err = ktape_sites_set_start(&hints->sites, attr->start_address);
+	err = err ?: ktape_capture_add_xtrace(capture, attr, id, hints->sites.scope);
 	if (!err)
-		memcpy(channels, hints->capture.channels, sizeof(hints->capture.channels));
+		memcpy(channels, capture->recorders->channels,
+		       sizeof(capture->recorders->channels));
 	return err;
 }
 
 void ktape_hints_run(struct ktape_hints *hints, bool run)
 {
+	const bool wants_start = run && hints->capture.start == KTAPE_START_CODE;
+
 	ktape_capture_enable(&hints->capture, run);
+	WRITE_ONCE(hints->sites.wants_start, wants_start);
+	if (wants_start)
+		ktape_sites_plant_all(&hints->sites);
 }
 
 void ktape_hints_capture(struct ktape_hints *hints, bool capture)
@@ -199,6 +239,14 @@ void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_inf
 	info->hint_sites = READ_ONCE(hints->sites.scans.nr_sites);
 	info->hint_blind = atomic64_read(&hints->sites.scans.nr_missed) +
 			   (hints->is_destroyed ? hints->nr_blind : ktape_flags_nr_blind());
+	info->xtrace_skipped = hints->is_destroyed ? hints->nr_skipped : ktape_flags_nr_skipped();
+	if (READ_ONCE(hints->maps.is_cut))
+		info->status |= KTAPE_STATUS_MAPS_CUT;
+}
+
+struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints)
+{
+	return &hints->maps.lines;
 }
 
 __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table)

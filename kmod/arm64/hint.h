@@ -5,7 +5,7 @@
 
 #include <linux/poll.h>
 
-#include "ring/channel.h"
+#include "format/tsdl.h"
 #include "source/scope.h"
 
 /* An xtrace channel and its two companions, in the order of enum ktape_format. */
@@ -22,6 +22,8 @@ struct ktape_hint_ops {
 	bool (*is_recording)(const struct ktape_domain *domain);
 	/* A snapshot has been read since that time, in jiffies, so its pins will move. */
 	bool (*is_copying)(const struct ktape_domain *domain, unsigned long since);
+	/* xtrace has recorded as much as it may: stop the session, soon. */
+	void (*finish)(const struct ktape_domain *domain);
 };
 
 /* The processes that are never stepped. */
@@ -43,6 +45,7 @@ void ktape_hints_destroy(struct ktape_hints *hints);
 void ktape_hints_put(struct ktape_hints *hints);
 void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_info *info);
 void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid);
+struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints);
 
 __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
@@ -92,6 +95,11 @@ static inline void ktape_hints_count(const struct ktape_hints *hints,
 
 static inline void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid)
 {
+}
+
+static inline struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints)
+{
+	return NULL;
 }
 
 static inline __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file,

@@ -38,7 +38,7 @@ static bool brk_may_be_ours(void)
 
 	return copy_from_user_nofault(&opcode, (const void __user *)ktape_user_regs()->pc,
 				      sizeof(opcode)) ||
-	       ktape_site_hint(opcode);
+	       ktape_may_be_site(opcode);
 }
 
 static void at_force_sig_fault(struct ftrace_regs *regs)

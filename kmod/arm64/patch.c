@@ -6,9 +6,30 @@
 #include "arm64/patch.h"
 #include "compat.h"
 
-#define BRK_MASK 0xffe0001fU
-#define BRK 0xd4200000U
 #define WORDS_PER_PAGE (PAGE_SIZE / sizeof(u32))
+
+/* What KTAPE_BRK_START stands for. It belongs to the one session that uses hints. */
+static u32 start_opcode;
+
+void ktape_patch_set_start_opcode(u32 opcode)
+{
+	start_opcode = opcode;
+}
+
+static u32 original(u32 word)
+{
+	return word == KTAPE_BRK_START ? start_opcode : ktape_site_hint(word) ?: word;
+}
+
+static u32 brk_for_hint(u32 word)
+{
+	return word == KTAPE_HINT_9 ? KTAPE_BRK_9 : word == KTAPE_HINT_13 ? KTAPE_BRK_13 : word;
+}
+
+static u32 brk_for_start(u32 word)
+{
+	return original(word) == start_opcode ? KTAPE_BRK_START : word;
+}
 
 /* Returns NULL if nothing is there, such as past the end of the file, or an error. */
 static struct page *get_readable(struct mm_struct *mm, unsigned long address, unsigned int flags)
@@ -26,7 +47,7 @@ static u32 neighbour(const u32 *words, unsigned int i, bool after)
 {
 	const u32 word = words[(after && i < WORDS_PER_PAGE - 1) || !i ? i + 1 : i - 1];
 
-	return ktape_site_hint(word) ?: word;
+	return original(word);
 }
 
 static bool note_neighbours(struct xarray *neighbours, const u32 *words, unsigned int i)
@@ -55,16 +76,14 @@ static bool swap_word(struct mm_struct *mm, unsigned long address, u32 old, u32 
 }
 
 static enum ktape_patch_result patch_word(struct mm_struct *mm, unsigned long address,
-					  const u32 *words, struct xarray *neighbours)
+					  const u32 *words, u32 (*change)(u32),
+					  struct xarray *neighbours)
 {
 	const unsigned int i = offset_in_page(address) / sizeof(*words);
-	const u32 word = READ_ONCE(words[i]);
-	u32 wanted = ktape_site_hint(word);
+	const u32 word = READ_ONCE(words[i]), wanted = change(word);
 
-	if (!wanted)
-		return (word & BRK_MASK) == BRK ? KTAPE_PATCH_COVERED : KTAPE_PATCH_DONE;
-	if (neighbours)
-		wanted = wanted == KTAPE_HINT_9 ? KTAPE_BRK_9 : KTAPE_BRK_13;
+	if (ktape_is_brk(word) && !ktape_is_our_brk(word))
+		return KTAPE_PATCH_COVERED;
 	if (word == wanted)
 		return KTAPE_PATCH_DONE;
 	if (neighbours && !note_neighbours(neighbours, words, i))
@@ -72,26 +91,37 @@ static enum ktape_patch_result patch_word(struct mm_struct *mm, unsigned long ad
 	return swap_word(mm, address, word, wanted) ? KTAPE_PATCH_DONE : KTAPE_PATCH_FAILED;
 }
 
-/* Plants if there are @neighbours to add to, and restores otherwise. */
-enum ktape_patch_result ktape_patch(struct mm_struct *mm, unsigned long address,
-				    struct xarray *neighbours)
+static enum ktape_patch_result patch(struct mm_struct *mm, unsigned long address,
+				     u32 (*change)(u32), struct xarray *neighbours)
 {
 	struct page *page = get_readable(mm, address, 0);
 	enum ktape_patch_result result;
 
 	if (IS_ERR_OR_NULL(page))
 		return page ? KTAPE_PATCH_FAILED : KTAPE_PATCH_DONE;
-	result = patch_word(mm, address, page_address(page), neighbours);
+	result = patch_word(mm, address, page_address(page), change, neighbours);
 	put_page(page);
 	return result;
+}
+
+/* Plants on a hint if there are @neighbours to add to, and otherwise restores any BRK of ours. */
+enum ktape_patch_result ktape_patch(struct mm_struct *mm, unsigned long address,
+				    struct xarray *neighbours)
+{
+	return patch(mm, address, neighbours ? brk_for_hint : original, neighbours);
+}
+
+enum ktape_patch_result ktape_patch_start(struct mm_struct *mm, unsigned long address,
+					  struct xarray *neighbours)
+{
+	return patch(mm, address, brk_for_start, neighbours);
 }
 
 /* Data can hold a BRK's value by chance, but hardly beside the same words as well. */
 static bool is_copy(const u32 *words, unsigned int i, struct xarray *neighbours)
 {
-	return (words[i] == KTAPE_BRK_9 || words[i] == KTAPE_BRK_13) &&
-	       (xa_load(neighbours, neighbour(words, i, false)) ||
-		xa_load(neighbours, neighbour(words, i, true)));
+	return ktape_is_our_brk(words[i]) && (xa_load(neighbours, neighbour(words, i, false)) ||
+					      xa_load(neighbours, neighbour(words, i, true)));
 }
 
 /* Some programs copy their text, BRKs and all, into huge pages. Returns false on failure. */

@@ -7,7 +7,8 @@
 #include <linux/xarray.h>
 #include <ktape/xtrace.h>
 
-/* brk #0x6b09 and brk #0x6b0d */
+/* brk #0x6b00, brk #0x6b09 and brk #0x6b0d */
+#define KTAPE_BRK_START 0xd42d6000U
 #define KTAPE_BRK_9 0xd42d6120U
 #define KTAPE_BRK_13 0xd42d61a0U
 
@@ -17,6 +18,22 @@ static inline u32 ktape_site_hint(u32 opcode)
 	if (opcode == KTAPE_BRK_9 || opcode == KTAPE_HINT_9)
 		return KTAPE_HINT_9;
 	return opcode == KTAPE_BRK_13 || opcode == KTAPE_HINT_13 ? KTAPE_HINT_13 : 0;
+}
+
+static inline bool ktape_is_brk(u32 opcode)
+{
+	return (opcode & 0xffe0001fU) == 0xd4200000U;
+}
+
+static inline bool ktape_is_our_brk(u32 opcode)
+{
+	return opcode == KTAPE_BRK_START || opcode == KTAPE_BRK_9 || opcode == KTAPE_BRK_13;
+}
+
+/* Could a BRK of ours have been where @opcode is now? */
+static inline bool ktape_may_be_site(u32 opcode)
+{
+	return ktape_is_our_brk(opcode) || !ktape_is_brk(opcode);
 }
 
 enum ktape_patch_result {
@@ -31,6 +48,9 @@ enum ktape_patch_result {
  */
 enum ktape_patch_result ktape_patch(struct mm_struct *mm, unsigned long address,
 				    struct xarray *neighbours);
+enum ktape_patch_result ktape_patch_start(struct mm_struct *mm, unsigned long address,
+					  struct xarray *neighbours);
+void ktape_patch_set_start_opcode(u32 opcode);
 bool ktape_patch_restore_copies(struct vm_area_struct *vma, struct xarray *neighbours);
 
 #endif /* KTAPE_PATCH_H */

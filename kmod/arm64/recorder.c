@@ -10,19 +10,34 @@
  *
  * Settling may happen inside the scheduler and cannot wait. It does not have
  * to, since the rings have no other writer and the room is still there.
+ *
+ * Between two such instructions, ktape_recorder_run() has the interpreter do as many
+ * as it can. Whatever is rare, such as a snapshot or a break in the flow, is left to
+ * the first way, so both give the same stream.
  */
 #include <linux/slab.h>
 
+#include "arm64/mops.h"
 #include "arm64/recorder.h"
-#include "arm64/user.h"
 #include "arm64/vector.h"
 
 #define TASKS_HEADING "#ktape-tasks 1\n#offset\tinstruction\ttid\tpid\tcomm\n"
 #define MAX_TASK_LINE 160
-#define SVCRET_SIZE (KTAPE_XTRACE_VALUE_SIZE + KTAPE_XTRACE_ALLGPR_SIZE)
 #define NR_SVC_ARGS 6
 
+/* Interrupts are off for a run, and in a memory order the other streams wait for it. */
+#define MAX_RUN_SIZE SZ_8K
+#define MIN_RUN_SIZE SZ_1K
+#define MAX_RUN_LENGTH 1024
+#define MAX_ORDERED_RUN_LENGTH 256
+
 static_assert(KTAPE_MAX_RECORD < KTAPE_XTRACE_MIN_PACKET_SIZE);
+
+static bool lack(struct ktape_shortage *shortage, enum ktape_lack what)
+{
+	shortage->lack = what;
+	return false;
+}
 
 static bool has_room(const struct ktape_recorder *recorder, enum ktape_xtrace_stream which,
 		     u32 size, struct ktape_shortage *shortage)
@@ -32,7 +47,7 @@ static bool has_room(const struct ktape_recorder *recorder, enum ktape_xtrace_st
 	if (likely(ktape_head_fits(&stream->ring, stream->ring.head, size)) ||
 	    ktape_ring_make_room(&stream->ring, size))
 		return true;
-	*shortage = (struct ktape_shortage){ stream, size };
+	*shortage = (struct ktape_shortage){ KTAPE_LACKS_ROOM, size, stream };
 	return false;
 }
 
@@ -54,6 +69,18 @@ static void append(struct ktape_stream *stream, const void *data, u32 size, u32 
 	if (!WARN_ON_ONCE(!room))
 		memcpy(room, data, size);
 	ktape_ring_commit(&stream->ring, level);
+}
+
+/* For the packets that are sealed from now on. Another CPU may be adding the main core's bit. */
+static void change_tag(struct ktape_stream *stream, u64 clear, u64 set)
+{
+	set_mask_bits(&stream->ring.tag, clear, set);
+}
+
+/* Only its writer does this while a stream is live. */
+static void seal(struct ktape_stream *stream)
+{
+	ktape_ring_flush(&stream->ring, ktape_clock_read(&stream->channel->domain->clock));
 }
 
 static bool has_room_for_task(const struct ktape_recorder *recorder,
@@ -83,6 +110,7 @@ static void write_record(struct ktape_recorder *recorder, u32 size, u32 nr_instr
 	recorder->offset += size;
 	WRITE_ONCE(recorder->nr_instructions, recorder->nr_instructions + nr_instructions);
 	recorder->needs_registers = false;
+	ktape_accord_spend(recorder->accord, nr_instructions);
 }
 
 /* A task that comes back exactly as it left leaves no mark in the stream. */
@@ -96,6 +124,91 @@ static void resume_flow(struct ktape_recorder *recorder, const struct a64_regs *
 	recorder->regs = *regs;
 	recorder->regs_tid = current->pid;
 	recorder->is_interrupted = false;
+}
+
+static void check_flow(struct ktape_recorder *recorder, const struct a64_regs *regs)
+{
+	if (unlikely(recorder->is_interrupted || regs->pc != recorder->regs.pc))
+		resume_flow(recorder, regs);
+}
+
+/* Gets the right to record up to @count instructions, and says how many. */
+static u32 claim(struct ktape_recorder *recorder, u32 count, bool touches_memory,
+		 struct ktape_shortage *shortage)
+{
+	struct ktape_accord *accord = recorder->accord;
+
+	count = ktape_accord_claim(accord, count);
+	if (unlikely(!count))
+		return lack(shortage, KTAPE_LACKS_QUOTA);
+	if (likely(!accord->has_order || !touches_memory))
+		return count;
+	recorder->has_turn = ktape_accord_take_turn(accord, current);
+	if (recorder->has_turn)
+		return count;
+	ktape_accord_unclaim(accord, count);
+	return lack(shortage, KTAPE_LACKS_TURN);
+}
+
+static void end_claim(struct ktape_recorder *recorder, u32 nr_unused)
+{
+	ktape_accord_unclaim(recorder->accord, nr_unused);
+	if (unlikely(recorder->has_turn))
+		ktape_accord_end_turn(recorder->accord);
+	recorder->has_turn = false;
+}
+
+static bool snapshot_is_due(const struct ktape_recorder *recorder)
+{
+	return recorder->nr_instructions >= recorder->next_snapshot ||
+	       recorder->offset >= recorder->next_snapshot_offset;
+}
+
+/**
+ * ktape_recorder_run() - interpret and record the current task's next instructions
+ * @recorder: settled
+ * @regs: the task's registers
+ * @shortage: set if that is what stopped it
+ *
+ * Return: true if another run may follow at once.
+ */
+bool ktape_recorder_run(struct ktape_recorder *recorder, struct a64_regs *regs,
+			struct ktape_shortage *shortage)
+{
+	const u32 left = ktape_ring_room_left(&recorder->streams[KTAPE_XTRACE_INSNS]->ring);
+	const u32 room = left < MIN_RUN_SIZE ? MAX_RUN_SIZE : min_t(u32, left, MAX_RUN_SIZE);
+	struct ktape_accord *accord = recorder->accord;
+	struct a64_machine *machine = &recorder->machine;
+	u8 *to = recorder->record, *end;
+	u32 limit, count;
+
+	if (accord->is_step_only || !a64_may_interpret())
+		return false;
+	check_flow(recorder, regs);
+	if (recorder->needs_registers || snapshot_is_due(recorder) ||
+	    !has_room(recorder, KTAPE_XTRACE_INSNS, room, shortage) ||
+	    !has_room_for_task(recorder, shortage))
+		return false;
+	limit = min_t(u64, accord->has_order ? MAX_ORDERED_RUN_LENGTH : MAX_RUN_LENGTH,
+		      recorder->next_snapshot - recorder->nr_instructions);
+	limit = claim(recorder, limit, true, shortage);
+	if (!limit)
+		return false;
+
+	end = to + min_t(u64, room - A64_MAX_INTERPRETED,
+			 recorder->next_snapshot_offset - recorder->offset);
+	machine->needs_pc = recorder->needs_pc;
+	machine->time = accord->time;
+	count = a64_interpret(machine, regs, limit, &to, end);
+	if (recorder->has_turn)
+		accord->time = machine->time;
+	if (count) {
+		write_record(recorder, to - recorder->record, count);
+		recorder->needs_pc = machine->needs_pc;
+		recorder->regs = *regs;
+	}
+	end_claim(recorder, limit - count);
+	return count == limit || to >= end;
 }
 
 static u8 *put_svc(u8 *to, const struct ktape_fetched *next, const struct a64_regs *regs)
@@ -115,10 +228,14 @@ static bool begin_snapshot(struct ktape_recorder *recorder, const void *snapshot
 			   struct ktape_shortage *shortage)
 {
 	struct ktape_xtrace_snapshot_head *head = (void *)recorder->snapshot;
-	const u32 size = KTAPE_XTRACE_SNAPSHOT_SIZE(recorder->vector_length);
+	const u32 size = KTAPE_XTRACE_SNAPSHOT_SIZE(recorder->accord->vector_length);
 
-	if (!snapshot || !has_room(recorder, KTAPE_XTRACE_SNAPSHOTS, size, shortage))
+	if (!has_room(recorder, KTAPE_XTRACE_SNAPSHOTS, size, shortage) ||
+	    (recorder->offset >= recorder->next_part_offset &&
+	     !has_room(recorder, KTAPE_XTRACE_INSNS, KTAPE_MAX_PACKET_SIZE, shortage)))
 		return false;
+	if (!snapshot)
+		return lack(shortage, KTAPE_LACKS_SNAPSHOT);
 	memcpy(recorder->snapshot, snapshot, size);
 	head->offset = cpu_to_le64(offset);
 	head->user_instructions = cpu_to_le64(recorder->nr_instructions);
@@ -127,25 +244,57 @@ static bool begin_snapshot(struct ktape_recorder *recorder, const void *snapshot
 	return true;
 }
 
+/* The instruction that has a snapshot is about to be written, perhaps to a new part. */
+static void pass_snapshot(struct ktape_recorder *recorder)
+{
+	struct ktape_stream *stream = recorder->streams[KTAPE_XTRACE_INSNS];
+	const struct ktape_accord *accord = recorder->accord;
+
+	if (recorder->offset >= recorder->next_part_offset) {
+		change_tag(stream, 0, KTAPE_XTRACE_TAG_SPLIT);
+		seal(stream);
+		change_tag(stream, KTAPE_XTRACE_TAG_SPLIT, 0);
+		recorder->next_part_offset = recorder->offset + accord->part_stride;
+	}
+	if (recorder->nr_instructions == recorder->next_snapshot)
+		recorder->next_snapshot += accord->snapshot_interval;
+	recorder->next_snapshot_offset =
+		min(recorder->offset + accord->snapshot_stride, recorder->next_part_offset);
+}
+
+static bool touches_memory(const struct a64_insn *insn)
+{
+	return insn->kind >= A64_LOAD || insn->kind == A64_DC_ZERO || insn->kind == A64_SCALABLE ||
+	       insn->kind == A64_MOPS;
+}
+
+static u32 begin_items(struct ktape_recorder *recorder, const struct ktape_fetched *next,
+		       const struct a64_regs *regs)
+{
+	if (unlikely(next->insn.kind == A64_SCALABLE))
+		return ktape_scalable_begin(&recorder->scalable, next->opcode, regs);
+	return unlikely(next->insn.kind == A64_MOPS) ? KTAPE_MOPS_MAX_ITEMS_SIZE :
+						       A64_MAX_ITEMS_SIZE;
+}
+
 /**
  * ktape_recorder_begin() - get ready to record the current task's next instruction
  * @recorder: settled
  * @next: the instruction
  * @regs: the registers before it
- * @shortage: set if a stream lacks room
+ * @shortage: set if something is lacking
  *
- * Return: false if there is a shortage, or if a snapshot is due and @next has none.
+ * Return: false if there is a shortage.
  */
 bool ktape_recorder_begin(struct ktape_recorder *recorder, const struct ktape_fetched *next,
 			  const struct a64_regs *regs, struct ktape_shortage *shortage)
 {
 	u8 *to = recorder->record;
 
-	if (unlikely(recorder->is_interrupted || regs->pc != recorder->regs.pc))
-		resume_flow(recorder, regs);
+	check_flow(recorder, regs);
 	if (unlikely(recorder->needs_registers))
 		to = ktape_xtrace_put_allgpr(to, regs->x);
-	recorder->needs_snapshot = ktape_recorder_snapshot_is_due(recorder);
+	recorder->needs_snapshot = snapshot_is_due(recorder);
 	if (unlikely(recorder->needs_snapshot) &&
 	    !begin_snapshot(recorder, next->snapshot, recorder->offset + (to - recorder->record),
 			    shortage))
@@ -154,16 +303,26 @@ bool ktape_recorder_begin(struct ktape_recorder *recorder, const struct ktape_fe
 	to = ktape_xtrace_put_inst(to, recorder->needs_pc, regs->pc, next->opcode);
 	if (unlikely(next->insn.kind == A64_SVC))
 		to = put_svc(to, next, regs);
-	recorder->record_size = to - recorder->record;
-	if (!has_room(recorder, KTAPE_XTRACE_INSNS, recorder->record_size + A64_MAX_ITEMS_SIZE,
+	if (!has_room(recorder, KTAPE_XTRACE_INSNS,
+		      to - recorder->record + KTAPE_XTRACE_VALUE_SIZE +
+			      begin_items(recorder, next, regs),
 		      shortage) ||
-	    !has_room_for_task(recorder, shortage))
+	    !has_room_for_task(recorder, shortage) ||
+	    !claim(recorder, 1, touches_memory(&next->insn), shortage))
 		return false;
+	if (unlikely(recorder->has_turn))
+		to = ktape_xtrace_put_value(to, KTAPE_XTRACE_TIME, recorder->accord->time);
 
+	recorder->record_size = to - recorder->record;
+	recorder->is_stepped = true;
 	recorder->opcode = next->opcode;
 	recorder->insn = next->insn;
 	recorder->is_incomplete = next->is_incomplete;
 	memcpy(recorder->memory, next->memory, sizeof(recorder->memory));
+	/* Another stream may have written there since. */
+	if (unlikely(recorder->has_turn) && a64_discards_a_load(&next->insn))
+		ktape_user_peek_again(next->insn.address, recorder->memory,
+				      a64_access_size(&next->insn));
 	recorder->is_pending = true;
 	return true;
 }
@@ -194,9 +353,32 @@ int ktape_recorder_store_exclusive(struct ktape_recorder *recorder, struct a64_r
 	if (status < 0)
 		return status;
 	recorder->has_stored = !status;
+	recorder->is_stepped = false;
 	if (insn->rs != A64_ZR)
 		regs->x[insn->rs] = status;
 	ktape_user_skip(regs);
+	return 0;
+}
+
+/**
+ * ktape_recorder_copy() - run the memory copy or set that has begun, or a part of it
+ * @recorder: its recorder
+ * @regs: the task's registers
+ * @fault: set along with -EFAULT
+ *
+ * Return: 0 if there is something to record, or -EFAULT.
+ */
+int ktape_recorder_copy(struct ktape_recorder *recorder, struct a64_regs *regs,
+			struct ktape_fault *fault)
+{
+	u8 *end = ktape_mops_run(recorder->record + recorder->record_size, recorder->opcode, regs,
+				 &recorder->machine.pages, fault);
+
+	if (!end)
+		return -EFAULT;
+	recorder->record_size = end - recorder->record;
+	recorder->is_stepped = false;
+	regs->pstate &= ~DBG_SPSR_SS;
 	return 0;
 }
 
@@ -238,17 +420,23 @@ static void commit(struct ktape_recorder *recorder, const struct a64_regs *regs)
 	const struct a64_insn *insn = &recorder->insn;
 	const struct a64_outcome outcome = { &recorder->regs, regs, recorder->vectors,
 					     recorder->memory, recorder->has_stored };
+	u8 *items = recorder->record + recorder->record_size;
 	const u8 *end;
 
 	if (insn->kind >= A64_LOAD && insn->bank != A64_GENERAL)
 		ktape_vectors_read(recorder->vectors);
-	end = a64_put_items(recorder->record + recorder->record_size, insn, &outcome);
+	end = unlikely(insn->kind == A64_SCALABLE) ?
+		      ktape_scalable_put_items(items, &recorder->scalable) :
+		      a64_put_items(items, insn, &outcome);
+	if (unlikely(recorder->needs_snapshot))
+		pass_snapshot(recorder);
 	write_record(recorder, end - recorder->record, 1);
-	if (unlikely(recorder->needs_snapshot)) {
+	if (unlikely(recorder->needs_snapshot))
 		append(recorder->streams[KTAPE_XTRACE_SNAPSHOTS], recorder->snapshot,
-		       KTAPE_XTRACE_SNAPSHOT_SIZE(recorder->vector_length), 0);
-		recorder->snapshot_offset = recorder->offset;
-	}
+		       KTAPE_XTRACE_SNAPSHOT_SIZE(recorder->accord->vector_length), 0);
+	if (unlikely(recorder->has_turn))
+		recorder->accord->time++;
+	WRITE_ONCE(recorder->nr_steps, recorder->nr_steps + recorder->is_stepped);
 	if (unlikely(recorder->is_incomplete)) {
 		WRITE_ONCE(recorder->nr_incomplete, recorder->nr_incomplete + 1);
 		WRITE_ONCE(recorder->incomplete_opcode, recorder->opcode);
@@ -259,12 +447,15 @@ static void commit(struct ktape_recorder *recorder, const struct a64_regs *regs)
 /* Records the pending instruction if it has completed, which clears the step bit, or drops it. */
 void ktape_recorder_settle(struct ktape_recorder *recorder, const struct a64_regs *regs)
 {
+	const bool is_done = !(regs->pstate & DBG_SPSR_SS) || regs->pc != recorder->regs.pc;
+
 	lockdep_assert_irqs_disabled();
 	if (!recorder->is_pending)
 		return;
 	recorder->is_pending = false;
-	if (!(regs->pstate & DBG_SPSR_SS) || regs->pc != recorder->regs.pc)
+	if (is_done)
 		commit(recorder, regs);
+	end_claim(recorder, !is_done);
 }
 
 /* Settles, because the task is about to lose the CPU or have its registers changed. */
@@ -291,7 +482,7 @@ bool ktape_recorder_return(struct ktape_recorder *recorder, const struct pt_regs
 	/* A stream starts with an instruction. */
 	if (!recorder->nr_instructions)
 		return true;
-	if (!has_room(recorder, KTAPE_XTRACE_INSNS, SVCRET_SIZE, shortage) ||
+	if (!has_room(recorder, KTAPE_XTRACE_INSNS, KTAPE_SVCRET_SIZE, shortage) ||
 	    !has_room_for_task(recorder, shortage))
 		return false;
 
@@ -303,7 +494,7 @@ bool ktape_recorder_return(struct ktape_recorder *recorder, const struct pt_regs
 	recorder->needs_pc = true;
 	to = ktape_xtrace_put_value(to, KTAPE_XTRACE_SVCRET, recorder->regs.x[0]);
 	ktape_xtrace_put_allgpr(to, recorder->regs.x);
-	write_record(recorder, SVCRET_SIZE, 0);
+	write_record(recorder, KTAPE_SVCRET_SIZE, 0);
 	return true;
 }
 
@@ -316,22 +507,26 @@ bool ktape_recorder_can_open(const struct ktape_recorder *recorder, struct ktape
 }
 
 /* Opens a packet in each stream, so that each can report the end whatever happens. */
-void ktape_recorder_open(struct ktape_recorder *recorder, u32 capture)
+void ktape_recorder_open(struct ktape_recorder *recorder, u64 tag)
 {
+	const struct ktape_accord *accord = recorder->accord;
 	const struct ktape_xtrace_header header = {
 		.magic = { 'X', 'T', 'R', 'C' },
 		.version = cpu_to_le64(KTAPE_XTRACE_VERSION),
-		.kind = KTAPE_XTRACE_KIND_CORE,
-		.vector_bits = cpu_to_le32(recorder->vector_length * BITS_PER_BYTE),
+		.kind = KTAPE_XTRACE_TAG_TID(tag) ? KTAPE_XTRACE_KIND_THREAD :
+						    KTAPE_XTRACE_KIND_CORE,
+		.has_memory_order = accord->has_order,
+		.vector_bits = cpu_to_le32(accord->vector_length * BITS_PER_BYTE),
 	};
 	unsigned int i;
 
 	memset(recorder, 0, offsetof(struct ktape_recorder, streams));
 	recorder->is_interrupted = true;
+	recorder->next_part_offset = accord->part_stride;
 	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++) {
 		struct ktape_ring *ring = &recorder->streams[i]->ring;
 
-		ring->tag = capture;
+		ring->tag = tag;
 		ring->origin = ring->sealed_bytes;
 	}
 
@@ -342,47 +537,41 @@ void ktape_recorder_open(struct ktape_recorder *recorder, u32 capture)
 	preempt_enable();
 }
 
-/* For the packets that are sealed from now on. The CPU may be stepping. */
+/* It may be capturing. */
 void ktape_recorder_add_tag(struct ktape_recorder *recorder, u64 bits)
 {
 	unsigned int i;
 
-	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++) {
-		struct ktape_ring *ring = &recorder->streams[i]->ring;
-
-		WRITE_ONCE(ring->tag, ring->tag | bits);
-	}
+	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
+		change_tag(recorder->streams[i], 0, bits);
 }
 
+/* Any context but NMI. */
 void ktape_recorder_close(struct ktape_recorder *recorder, enum ktape_xtrace_end end)
 {
 	unsigned int i;
 
 	ktape_recorder_add_tag(recorder, (u64)end << KTAPE_XTRACE_TAG_END_SHIFT);
-	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++) {
-		mutex_lock(&recorder->streams[i]->lock);
-		ktape_stream_flush(recorder->streams[i]);
-		mutex_unlock(&recorder->streams[i]->lock);
-	}
+	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
+		seal(recorder->streams[i]);
 }
 
-/* The caller frees it with kvfree(). */
+/* For the streams that have that @number. The caller frees it with kvfree(). */
 struct ktape_recorder *ktape_recorder_create(struct ktape_channel *const *channels,
-					     unsigned int cpu, u32 vector_length)
+					     unsigned int number, struct ktape_accord *accord)
 {
-	const struct ktape_channel_attr *attr = &channels[KTAPE_XTRACE_INSNS]->attr;
+	const int node = channels[KTAPE_XTRACE_INSNS]->pool ? NUMA_NO_NODE : cpu_to_node(number);
 	struct ktape_recorder *recorder;
 	unsigned int i;
 
-	recorder = kvzalloc_node(sizeof(*recorder) + KTAPE_XTRACE_SNAPSHOT_SIZE(vector_length),
-				 GFP_KERNEL, cpu_to_node(cpu));
+	recorder =
+		kvzalloc_node(sizeof(*recorder) + KTAPE_XTRACE_SNAPSHOT_SIZE(accord->vector_length),
+			      GFP_KERNEL, node);
 	if (!recorder)
 		return NULL;
 	for (i = 0; i < KTAPE_XTRACE_CHANNELS; i++)
-		recorder->streams[i] = per_cpu_ptr(channels[i]->streams, cpu);
-	recorder->vector_length = vector_length;
-	recorder->snapshot_stride = attr->mode == KTAPE_MODE_OVERWRITE ?
-					    attr->buffer_size / KTAPE_SNAPSHOTS_PER_BUFFER :
-					    U64_MAX;
+		recorder->streams[i] = ktape_channel_stream(channels[i], number);
+	recorder->accord = accord;
+	a64_machine_init(&recorder->machine, accord->has_order);
 	return recorder;
 }

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns the instructions that one CPU steps into its three xtrace streams. */
+/* Turns the instructions of one CPU or one thread into its three xtrace streams. */
 #ifndef KTAPE_RECORDER_H
 #define KTAPE_RECORDER_H
 
+#include "arm64/accord.h"
 #include "arm64/fetch.h"
 #include "arm64/hint.h"
-#include "arm64/items.h"
+#include "arm64/interpret/interpret.h"
+#include "arm64/scalable.h"
+#include "arm64/user.h"
 
 enum ktape_xtrace_stream {
 	KTAPE_XTRACE_INSNS,
@@ -16,20 +19,24 @@ enum ktape_xtrace_stream {
 /* In overwrite mode, so that a stream has somewhere to begin. */
 #define KTAPE_SNAPSHOTS_PER_BUFFER 16
 
+#define KTAPE_SVCRET_SIZE (KTAPE_XTRACE_VALUE_SIZE + KTAPE_XTRACE_ALLGPR_SIZE)
+
 /* The most that one instruction puts in the stream: an SVC with a full iovec array. */
 #define KTAPE_MAX_RECORD                                                                     \
 	(KTAPE_XTRACE_ALLGPR_SIZE + KTAPE_XTRACE_PCINST_SIZE + 8 * KTAPE_XTRACE_VALUE_SIZE + \
 	 UIO_MAXIOV * sizeof(struct iovec) + A64_MAX_ITEMS_SIZE)
 
 /*
- * While its CPU is stepping, only that CPU uses a recorder, with interrupts
- * off. The rest of the time it belongs to whoever begins and ends captures.
+ * While it is capturing, only the CPU that has it or its thread uses a recorder, with
+ * interrupts off. The rest of the time it belongs to whoever begins and ends captures.
  */
 struct ktape_recorder {
 	/* The instruction that has begun, or the last one that was recorded. */
 	bool is_pending;
 	bool is_incomplete;
 	bool needs_snapshot;
+	bool is_stepped; /* the CPU runs it */
+	bool has_turn; /* in the memory order */
 	bool has_stored; /* we ran it, and it was an exclusive store that succeeded */
 	u32 opcode;
 	struct a64_insn insn;
@@ -45,7 +52,9 @@ struct ktape_recorder {
 	bool needs_registers;
 	u64 nr_instructions;
 	u64 offset;
-	u64 snapshot_offset; /* of the latest */
+	u64 next_snapshot; /* the count of instructions at which one is due */
+	u64 next_snapshot_offset; /* or the offset */
+	u64 next_part_offset;
 
 	/* The exclusive monitor that each step would clear. Closed if its size is 0. */
 	u64 monitor_address;
@@ -53,44 +62,52 @@ struct ktape_recorder {
 	u64 monitor_value[2];
 
 	struct ktape_stream *streams[KTAPE_XTRACE_CHANNELS];
-	u64 snapshot_stride; /* the most bytes from one snapshot to the next */
-	u32 vector_length;
+	struct ktape_accord *accord;
+	u64 nr_steps;
 	u64 nr_incomplete;
 	u32 incomplete_opcode;
-	u64 nr_skipped;
 
+	struct a64_machine machine;
+	struct ktape_scalable scalable;
 	u8 vectors[32][16] __aligned(16);
 	u8 record[KTAPE_MAX_RECORD];
 	u8 snapshot[] __aligned(8);
 };
 
-/* Room that a recorder lacks. */
+enum ktape_lack {
+	KTAPE_LACKS_NOTHING,
+	KTAPE_LACKS_ROOM,
+	KTAPE_LACKS_SNAPSHOT,
+	KTAPE_LACKS_TURN,
+	KTAPE_LACKS_QUOTA,
+};
+
+/* Why a recorder cannot go on. */
 struct ktape_shortage {
+	enum ktape_lack lack;
+	u32 size; /* of the room, and where */
 	struct ktape_stream *stream;
-	u32 size;
 };
 
 struct ktape_recorder *ktape_recorder_create(struct ktape_channel *const *channels,
-					     unsigned int cpu, u32 vector_length);
+					     unsigned int number, struct ktape_accord *accord);
 bool ktape_recorder_can_open(const struct ktape_recorder *recorder,
 			     struct ktape_shortage *shortage);
-void ktape_recorder_open(struct ktape_recorder *recorder, u32 capture);
+void ktape_recorder_open(struct ktape_recorder *recorder, u64 tag);
 void ktape_recorder_add_tag(struct ktape_recorder *recorder, u64 bits);
 void ktape_recorder_close(struct ktape_recorder *recorder, enum ktape_xtrace_end end);
 
+bool ktape_recorder_run(struct ktape_recorder *recorder, struct a64_regs *regs,
+			struct ktape_shortage *shortage);
 bool ktape_recorder_begin(struct ktape_recorder *recorder, const struct ktape_fetched *next,
 			  const struct a64_regs *regs, struct ktape_shortage *shortage);
 int ktape_recorder_store_exclusive(struct ktape_recorder *recorder, struct a64_regs *regs);
+int ktape_recorder_copy(struct ktape_recorder *recorder, struct a64_regs *regs,
+			struct ktape_fault *fault);
 void ktape_recorder_settle(struct ktape_recorder *recorder, const struct a64_regs *regs);
 void ktape_recorder_interrupt(struct ktape_recorder *recorder, const struct a64_regs *regs);
 bool ktape_recorder_return(struct ktape_recorder *recorder, const struct pt_regs *regs,
 			   struct ktape_shortage *shortage);
-
-static inline bool ktape_recorder_snapshot_is_due(const struct ktape_recorder *recorder)
-{
-	return READ_ONCE(recorder->nr_instructions) % KTAPE_XTRACE_SNAPSHOT_INTERVAL == 0 ||
-	       recorder->offset - recorder->snapshot_offset >= recorder->snapshot_stride;
-}
 
 /* The current task has run a new program, and is worth a new line in the task list. */
 static inline void ktape_recorder_note_exec(struct ktape_recorder *recorder)

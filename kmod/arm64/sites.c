@@ -14,6 +14,8 @@
  * left, no BRK is. A chain of forks could stay ahead of that for ever, so by then
  * newborns restore themselves before their first instruction.
  */
+#include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
@@ -21,6 +23,7 @@
 #include <linux/sched/task_stack.h>
 #include <asm/unistd.h>
 
+#include "arm64/decode.h"
 #include "arm64/patch.h"
 #include "arm64/sites.h"
 
@@ -36,6 +39,53 @@ void ktape_sites_free(struct ktape_sites *sites)
 {
 	ktape_scans_free(&sites->scans);
 	xa_destroy(&sites->neighbours);
+	if (sites->start_file)
+		fput(sites->start_file);
+}
+
+/* The caller has the file mapped, which gives the one that other mappings have too. */
+int ktape_sites_set_start(struct ktape_sites *sites, u64 address)
+{
+	const struct vm_area_struct *vma;
+	struct file *file = NULL;
+	u64 offset;
+	u32 opcode;
+
+	if (!IS_ALIGNED(address, A64_INSN_SIZE) || get_user(opcode, (const u32 __user *)address))
+		return -EFAULT;
+	/* A uprobe or a debugger has been there. */
+	if (ktape_is_brk(opcode))
+		return -ENOEXEC;
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, address);
+	if (vma && vma->vm_file) {
+		file = get_file(vma->vm_file);
+		offset = address - vma->vm_start + ((u64)vma->vm_pgoff << PAGE_SHIFT);
+	}
+	mmap_read_unlock(current->mm);
+	if (!file)
+		return -EFAULT;
+
+	down_write(&sites->updating);
+	ktape_patch_set_start_opcode(opcode);
+	sites->start_offset = offset;
+	swap(sites->start_file, file);
+	up_write(&sites->updating);
+	if (file)
+		fput(file);
+	return 0;
+}
+
+/* The current task has reached the start's BRK, which is of no more use to it. */
+void ktape_sites_pass_start(u64 pc)
+{
+	enum ktape_patch_result result;
+
+	mmap_read_lock(current->mm);
+	result = ktape_patch(current->mm, pc, NULL);
+	mmap_read_unlock(current->mm);
+	if (result == KTAPE_PATCH_FAILED)
+		msleep(20);
 }
 
 static bool is_private(const struct vm_area_struct *vma)
@@ -43,7 +93,21 @@ static bool is_private(const struct vm_area_struct *vma)
 	return !(vma->vm_flags & (VM_MAYSHARE | VM_IO | VM_PFNMAP));
 }
 
-/* Plants, or with no @neighbours restores. Returns a bit for each enum ktape_patch_result seen. */
+/* Plants, or with no @neighbours restores. Returns a bit for its enum ktape_patch_result, or 0. */
+static unsigned int patch_start(const struct ktape_sites *sites, const struct vm_area_struct *vma,
+				struct xarray *neighbours)
+{
+	const u64 offset = sites->start_offset - ((u64)vma->vm_pgoff << PAGE_SHIFT);
+
+	if (!sites->start_file || !vma->vm_file ||
+	    file_inode(vma->vm_file) != file_inode(sites->start_file) ||
+	    offset >= vma->vm_end - vma->vm_start || !is_private(vma))
+		return 0;
+	return BIT((neighbours ? ktape_patch_start :
+				 ktape_patch)(vma->vm_mm, vma->vm_start + offset, neighbours));
+}
+
+/* The same for the hints, with a bit for each result. */
 static unsigned int patch_mapping(const struct vm_area_struct *vma,
 				  const struct ktape_scanned *scanned, struct xarray *neighbours)
 {
@@ -80,6 +144,9 @@ static const struct ktape_scanned *plant_known(struct ktape_sites *sites, struct
 		if (!(vma->vm_flags & VM_EXEC) || !vma->vm_file ||
 		    !S_ISREG(file_inode(vma->vm_file)->i_mode))
 			continue;
+		if (READ_ONCE(sites->wants_start) &&
+		    patch_start(sites, vma, &sites->neighbours) & ~BIT(KTAPE_PATCH_DONE))
+			atomic64_inc(&sites->scans.nr_missed);
 		scanned = ktape_scans_ask(&sites->scans, vma->vm_file);
 		if (!scanned)
 			continue;
@@ -179,11 +246,12 @@ void ktape_sites_plant_all(struct ktape_sites *sites)
 static unsigned int restore_mapping(struct ktape_sites *sites, struct vm_area_struct *vma)
 {
 	const struct ktape_scanned *scanned = NULL;
-	unsigned int results = 0;
+	unsigned int results;
 
 	/* A mapping that was never written to has no copy of any page. */
 	if (!is_private(vma) || !vma->anon_vma)
 		return 0;
+	results = patch_start(sites, vma, NULL);
 	while (vma->vm_file && (scanned = ktape_scans_find(&sites->scans, vma->vm_file, scanned)))
 		results |= patch_mapping(vma, scanned, NULL);
 	if (vma->vm_flags & VM_EXEC && (!vma->vm_file || vma->vm_flags & VM_HUGETLB) &&

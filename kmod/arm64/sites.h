@@ -12,10 +12,17 @@ struct ktape_sites {
 	struct xarray neighbours; /* see patch.h */
 	struct rw_semaphore updating; /* held for reading to plant, or to restore oneself */
 	bool is_closed;
+
+	/* The instruction that starts a capture, if there is one. */
+	struct file *start_file;
+	u64 start_offset;
+	bool wants_start; /* it has yet to be reached */
 };
 
 void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope);
 void ktape_sites_free(struct ktape_sites *sites);
+int ktape_sites_set_start(struct ktape_sites *sites, u64 address);
+void ktape_sites_pass_start(u64 pc);
 void ktape_sites_update_current(struct ktape_sites *sites);
 void ktape_sites_plant_all(struct ktape_sites *sites);
 bool ktape_sites_restore(struct ktape_sites *sites);

@@ -6,7 +6,8 @@
  * for a page, for room or for the session; the task may then move to another
  * CPU, or the capture may end. With interrupts off it asks again whether the
  * task is recorded here, and begins the instruction. When that needs something
- * more, it goes back, gets it, and starts over.
+ * more, it goes back, gets it, and starts over. Before each try it runs ahead, in
+ * the same way, through whatever the interpreter can do.
  *
  * The kernel sets pstate.SS after the handler returns, if the task has the flag.
  * The handler returns with interrupts off, so that this happens exactly when an
@@ -19,10 +20,18 @@
 #include <asm/daifflags.h>
 
 #include "arm64/flag.h"
+#include "arm64/mops.h"
 #include "arm64/patch.h"
+#include "arm64/sites.h"
 #include "arm64/step.h"
 #include "arm64/user.h"
 #include "arm64/vector.h"
+
+/* Runs in one visit. A task that never returns to user mode looks stuck to the rest of the kernel. */
+#define MAX_RUNS 64
+
+/* After this many faults in a row, the memory is not of the kind that we touch. */
+#define MAX_COPY_FAULTS 4
 
 /* Every handler is a reader, so this guards the client and our code. A page fault can stall it. */
 DEFINE_STATIC_SRCU(handlers);
@@ -35,7 +44,9 @@ struct visit {
 	struct ktape_step_client *client; /* NULL while the hooks come and go */
 	struct a64_regs *regs;
 	bool is_hint_counted; /* the client knows of the hint at the PC */
-	bool is_store_fatal; /* the exclusive store at the PC has raised its signal */
+	bool has_raised; /* the instruction at the PC, which we ran, has raised its signal */
+	u8 nr_faults; /* that it has taken since it made any progress */
+	u32 nr_runs;
 	u32 snapshot_length; /* the vector length, if the next try needs a snapshot */
 };
 
@@ -55,46 +66,93 @@ void ktape_step_wait_for_waiters(void)
 }
 
 /* Called with interrupts off, which keeps the stream alive, and turns them on. */
-static void wait_for_room(struct ktape_step_client *client, const struct ktape_shortage *shortage)
+static void wait_for(struct ktape_step_client *client, const struct ktape_shortage *shortage)
 {
 	const int index = srcu_read_lock(&waiters);
 
 	local_irq_enable();
-	if (shortage->stream)
-		client->wait(client, shortage);
+	client->wait(client, shortage);
 	srcu_read_unlock(&waiters, index);
+}
+
+/* Sees to what the task lacks before it can be recorded. Then it returns with interrupts on. */
+static bool prepare(struct ktape_step_client *client)
+{
+	const bool joins = __this_cpu_read(ktape_step_cpu.lacks_recorder);
+
+	if (likely(!joins && !ktape_flag_take_listing()))
+		return false;
+	local_irq_enable();
+	(joins ? client->join : client->list)(client);
+	return true;
+}
+
+static void run_ahead(struct visit *visit)
+{
+	bool goes_on = visit->client;
+
+	for (; goes_on && visit->nr_runs < MAX_RUNS; visit->nr_runs++) {
+		struct ktape_shortage shortage = {};
+		struct ktape_recorder *recorder;
+
+		local_irq_disable();
+		recorder = ktape_flag_renew();
+		if (prepare(visit->client))
+			continue;
+		goes_on = recorder && ktape_recorder_run(recorder, visit->regs, &shortage);
+		if (likely(!shortage.lack)) {
+			local_irq_enable();
+		} else {
+			wait_for(visit->client, &shortage);
+			goes_on = true;
+		}
+	}
+}
+
+/* Returns 0 if we have run the instruction that has begun, 1 if the CPU is to, or -EFAULT. */
+static int run_here(struct visit *visit, struct ktape_recorder *recorder, struct ktape_fault *fault)
+{
+	if (unlikely(visit->is_hint_counted)) {
+		recorder->is_stepped = false;
+		ktape_user_skip(visit->regs);
+		return 0;
+	}
+	if (unlikely(recorder->insn.kind == A64_MOPS))
+		return ktape_recorder_copy(recorder, visit->regs, fault);
+	if (likely(recorder->insn.kind != A64_STORE_EXCLUSIVE) || visit->has_raised)
+		return 1;
+	*fault = (struct ktape_fault){ recorder->insn.address, true };
+	return ktape_recorder_store_exclusive(recorder, visit->regs);
 }
 
 /* Begins @next or runs it here. Returns true, with interrupts off, if the task may go on. */
 static bool try_begin(struct visit *visit, const struct ktape_fetched *next)
 {
-	const bool is_hint = visit->is_hint_counted;
+	const bool is_dying = __fatal_signal_pending(current);
 	struct ktape_shortage shortage = {};
 	struct a64_regs *regs = visit->regs;
 	struct ktape_recorder *recorder;
-	int ret = 1;
+	struct ktape_fault fault;
+	int ret;
 
 	local_irq_disable();
 	recorder = ktape_flag_renew();
-	if (unlikely(!recorder || !visit->client || __fatal_signal_pending(current))) {
+	if (likely(visit->client && !is_dying) && prepare(visit->client))
+		return false;
+	if (unlikely(!recorder || !visit->client || is_dying)) {
 		ktape_flag_drop();
-		if (is_hint)
+		if (visit->is_hint_counted)
 			ktape_user_skip(regs);
 		return true;
 	}
 
 	if (unlikely(!ktape_recorder_begin(recorder, next, regs, &shortage))) {
-		visit->snapshot_length = recorder->needs_snapshot ? recorder->vector_length : 0;
-		wait_for_room(visit->client, &shortage);
+		visit->snapshot_length =
+			recorder->needs_snapshot ? recorder->accord->vector_length : 0;
+		wait_for(visit->client, &shortage);
 		return false;
 	}
-
-	if (unlikely(is_hint)) {
-		ktape_user_skip(regs);
-		ret = 0;
-	} else if (unlikely(next->insn.kind == A64_STORE_EXCLUSIVE) && !visit->is_store_fatal) {
-		ret = ktape_recorder_store_exclusive(recorder, regs);
-	}
+	ret = run_here(visit, recorder, &fault);
 	if (ret)
 		regs->pstate |= DBG_SPSR_SS;
 	if (likely(ret > 0))
@@ -106,12 +164,15 @@ static bool try_begin(struct visit *visit, const struct ktape_fetched *next)
 	local_irq_enable();
 	visit->is_hint_counted = false;
 	visit->snapshot_length = 0;
-	if (ret < 0)
-		visit->is_store_fatal = !ktape_user_fault_in(next->insn.address);
+	visit->nr_faults = ret ? visit->nr_faults + 1 : 0;
+	if (ret)
+		visit->has_raised = !ktape_user_fault_in(fault);
+	else
+		cond_resched();
 	return false;
 }
 
-/* Returns true if the hint is done with, having started or stopped this CPU. */
+/* Returns true if the hint is done with, having started or stopped the task's recording. */
 static bool take_hint(struct visit *visit, u32 hint)
 {
 	if (visit->is_hint_counted)
@@ -137,6 +198,12 @@ static bool try_step(struct visit *visit)
 
 	/* If the CPU can run what we cannot read, an opcode of 0 stands in for it. */
 	next.is_incomplete = !ktape_user_fetch(visit->regs->pc, &next.opcode);
+	if (unlikely(next.opcode == KTAPE_BRK_START) && !__fatal_signal_pending(current)) {
+		if (visit->client)
+			visit->client->start(visit->client);
+		ktape_sites_pass_start(visit->regs->pc);
+		return false;
+	}
 	hint = ktape_site_hint(next.opcode);
 	if (unlikely(hint)) {
 		if (take_hint(visit, hint))
@@ -147,6 +214,12 @@ static bool try_step(struct visit *visit)
 	}
 
 	ktape_fetch_operands(&next, visit->regs);
+	if (unlikely(next.insn.kind == A64_MOPS) &&
+	    (visit->has_raised || visit->nr_faults >= MAX_COPY_FAULTS ||
+	     !ktape_mops_is_defined(next.opcode))) {
+		next.insn.kind = A64_UNKNOWN;
+		next.is_incomplete = true;
+	}
 	if (unlikely(visit->snapshot_length)) {
 		next.snapshot = ktape_snapshot_take(visit->regs, visit->snapshot_length);
 		if (!next.snapshot)
@@ -194,12 +267,13 @@ static void handle(bool is_brk)
 
 	/* The hook sends here the BRKs that it could not read. */
 	if (unlikely(is_brk) && ktape_user_fetch(visit.regs->pc, &opcode) &&
-	    !ktape_site_hint(opcode))
+	    !ktape_may_be_site(opcode))
 		ktape_user_raise(SIGTRAP, TRAP_BRKPT, visit.regs->pc);
 	if (visit.client && ktape_flag_take_scan())
 		visit.client->scan(visit.client);
-	while (!try_step(&visit))
-		;
+	do
+		run_ahead(&visit);
+	while (!try_step(&visit));
 
 	srcu_read_unlock(&handlers, index);
 	if (was_atomic)
@@ -237,7 +311,7 @@ int ktape_step_on_return(void)
 		if (is_done)
 			local_irq_enable();
 		else
-			wait_for_room(client, &shortage);
+			wait_for(client, &shortage);
 	} while (!is_done && !fatal_signal_pending(current));
 
 	srcu_read_unlock(&handlers, index);

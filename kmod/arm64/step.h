@@ -7,11 +7,17 @@
 
 /* The session's side. Each is called in the task that trapped, and may sleep. */
 struct ktape_step_client {
-	/* @opcode is a hint. Returns true if it started or stopped this CPU. */
+	/* @opcode is a hint. Returns true if it started or stopped the task's recording. */
 	bool (*hint)(struct ktape_step_client *client, u32 opcode);
+	/* The task has reached the instruction that starts a capture. */
+	void (*start)(struct ktape_step_client *client);
+	/* It is a thread that should be recorded, and has no recorder. */
+	void (*join)(struct ktape_step_client *client);
+	/* It is being recorded, and the list of mappings may lack some of its own. */
+	void (*list)(struct ktape_step_client *client);
 	/* The task has mapped code. */
 	void (*scan)(struct ktape_step_client *client);
-	/* Returns when there may be room, the capture has ended, or the task is being killed. */
+	/* Returns when the shortage may be over, the capture has ended, or the task is being killed. */
 	void (*wait)(struct ktape_step_client *client, const struct ktape_shortage *shortage);
 };
 

@@ -5,11 +5,11 @@
 #include <linux/uaccess.h>
 #include <asm/esr.h>
 
+#include "arm64/pages.h"
 #include "arm64/user.h"
 
-/* A write from EL0 that the last level of the page table forbade. */
-#define STORE_FAULT_SYNDROME \
-	(ESR_ELx_EC_DABT_LOW << ESR_ELx_EC_SHIFT | ESR_ELx_IL | ESR_ELx_WNR | ESR_ELx_FSC_PERM | 3)
+/* A read from EL0 that the last level of the page table forbade. */
+#define FAULT_SYNDROME (ESR_ELx_EC_DABT_LOW << ESR_ELx_EC_SHIFT | ESR_ELx_IL | ESR_ELx_FSC_PERM | 3)
 
 /* May sleep. Returns false if the CPU will fault on @pc too. */
 bool ktape_user_fetch(u64 pc, u32 *opcode)
@@ -37,6 +37,16 @@ bool ktape_user_peek(u64 address, void *to, size_t size)
 		size -= part;
 	}
 	return true;
+}
+
+/* The same with interrupts off. If the page has gone again, it leaves @to as it is. */
+void ktape_user_peek_again(u64 address, void *to, size_t size)
+{
+	u8 bytes[A64_MAX_ACCESS];
+
+	if (ktape_page_rights(address) && ktape_page_rights(address + size - 1) &&
+	    !copy_from_user_nofault(bytes, (const void __user *)untagged_addr(address), size))
+		memcpy(to, bytes, size);
 }
 
 /* clang-format off */
@@ -125,20 +135,21 @@ void ktape_user_raise(int signal, int code, u64 address)
 	send_sig_info(signal, &info, current);
 }
 
-/* Takes the fault of a store that we ran. Returns false if that raised a signal. */
-bool ktape_user_fault_in(u64 address)
+/* Takes the fault of an access that we made. Returns false if that raised a signal. */
+bool ktape_user_fault_in(struct ktape_fault fault)
 {
+	const u64 address = untagged_addr(fault.address);
 	struct mm_struct *mm = current->mm;
 	const struct vm_area_struct *vma;
-	bool is_writable, was_unlocked;
+	bool is_allowed, was_unlocked;
 	int err = -EFAULT;
 
-	address = untagged_addr(address);
 	mmap_read_lock(mm);
 	vma = vma_lookup(mm, address);
-	is_writable = vma && vma->vm_flags & VM_WRITE;
-	if (is_writable)
-		err = fixup_user_fault(mm, address, FAULT_FLAG_WRITE | FAULT_FLAG_USER,
+	is_allowed = vma && vma->vm_flags & (fault.is_write ? VM_WRITE : VM_READ);
+	if (is_allowed)
+		err = fixup_user_fault(mm, address,
+				       FAULT_FLAG_USER | (fault.is_write ? FAULT_FLAG_WRITE : 0),
 				       &was_unlocked);
 	mmap_read_unlock(mm);
 	if (!err || err == -ENOMEM || err == -EINTR) {
@@ -147,8 +158,8 @@ bool ktape_user_fault_in(u64 address)
 	}
 
 	current->thread.fault_address = address;
-	current->thread.fault_code = STORE_FAULT_SYNDROME;
-	if (is_writable)
+	current->thread.fault_code = FAULT_SYNDROME | (fault.is_write ? ESR_ELx_WNR : 0);
+	if (is_allowed)
 		ktape_user_raise(SIGBUS, BUS_ADRERR, address);
 	else
 		ktape_user_raise(SIGSEGV, vma ? SEGV_ACCERR : SEGV_MAPERR, address);

@@ -7,6 +7,12 @@
 
 #include "arm64/decode.h"
 
+/* An access of ours that needs a page fault first. */
+struct ktape_fault {
+	u64 address;
+	bool is_write;
+};
+
 static inline struct a64_regs *ktape_user_regs(void)
 {
 	BUILD_BUG_ON(sizeof(struct a64_regs) != sizeof(struct user_pt_regs));
@@ -22,8 +28,9 @@ static inline void ktape_user_skip(struct a64_regs *regs)
 
 bool ktape_user_fetch(u64 pc, u32 *opcode);
 bool ktape_user_peek(u64 address, void *to, size_t size);
+void ktape_user_peek_again(u64 address, void *to, size_t size);
 int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wanted);
-bool ktape_user_fault_in(u64 address);
+bool ktape_user_fault_in(struct ktape_fault fault);
 void ktape_user_raise(int signal, int code, u64 address);
 
 #endif /* KTAPE_USER_H */

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A session's channels: adding them, and choosing what they record. */
+#include <ktape/xtrace.h>
+
 #include "control/sysfs.h"
 #include "control/trigger.h"
 #include "source/function.h"
 #include "source/mark.h"
 #include "source/state.h"
+
+#define XTRACE_CHANNEL_FLAGS                                                                 \
+	(KTAPE_CHANNEL_PER_THREAD | KTAPE_CHANNEL_ALL_THREADS | KTAPE_CHANNEL_MEMORY_ORDER | \
+	 KTAPE_CHANNEL_STEP_ONLY)
 
 static bool is_state_dump(const struct ktape_channel_attr *attr)
 {
@@ -18,7 +24,10 @@ static bool is_for_marks(const struct ktape_channel_attr *attr)
 
 static bool ctf_attr_is_valid(const struct ktape_channel_attr *attr)
 {
-	if (is_state_dump(attr) && attr->contexts)
+	const size_t xtrace_part = offsetof(struct ktape_channel_attr, nr_threads);
+
+	if ((is_state_dump(attr) && attr->contexts) || attr->flags & XTRACE_CHANNEL_FLAGS ||
+	    memchr_inv((const void *)attr + xtrace_part, 0, sizeof(*attr) - xtrace_part))
 		return false;
 	return (attr->mode == KTAPE_MODE_DISCARD || attr->mode == KTAPE_MODE_OVERWRITE) &&
 	       !(attr->contexts >> KTAPE_NR_CONTEXTS) && attr->layout <= KTAPE_LAYOUT_ALIGNED &&
@@ -60,13 +69,31 @@ static int add_ctf(struct ktape_session *session, struct ktape_channel_attr attr
 	return is_state_dump(&attr) ? ktape_state_declare(selection) : 0;
 }
 
+static bool xtrace_attr_is_valid(const struct ktape_channel_attr *attr)
+{
+	const bool is_timed = attr->start == KTAPE_START_NOW || attr->start == KTAPE_START_EXEC;
+
+	if (attr->flags & KTAPE_CHANNEL_PER_THREAD ?
+		    attr->nr_threads - 1 >= KTAPE_MAX_THREADS :
+		    attr->nr_threads || attr->flags & KTAPE_CHANNEL_ALL_THREADS)
+		return false;
+	if (attr->start > KTAPE_START_CODE || (attr->start_delay_ns && !is_timed) ||
+	    !attr->start_address == (attr->start == KTAPE_START_CODE))
+		return false;
+	return (attr->mode == KTAPE_MODE_BLOCK || attr->mode == KTAPE_MODE_OVERWRITE) &&
+	       !(attr->flags & ~XTRACE_CHANNEL_FLAGS) && !attr->contexts && !attr->layout &&
+	       !attr->max_event_size && attr->packet_size >= KTAPE_XTRACE_MIN_PACKET_SIZE &&
+	       attr->max_instructions <= S64_MAX && attr->snapshot_interval <= S64_MAX &&
+	       (!attr->part_size || attr->part_size >= KTAPE_MIN_PART_SIZE) &&
+	       attr->part_size <= S64_MAX;
+}
+
 static int add_xtrace(struct ktape_session *session, const struct ktape_channel_attr *attr)
 {
 	const u32 id = session->nr_channels;
 	int err;
 
-	if ((attr->mode != KTAPE_MODE_BLOCK && attr->mode != KTAPE_MODE_OVERWRITE) || attr->flags ||
-	    attr->contexts || attr->layout || attr->max_event_size)
+	if (!xtrace_attr_is_valid(attr))
 		return -EINVAL;
 	if (id + KTAPE_XTRACE_CHANNELS > KTAPE_MAX_CHANNELS)
 		return -ENOSPC;
@@ -125,8 +152,8 @@ int ktape_session_add_channel(struct ktape_session *session, const struct ktape_
 	int err;
 
 	/* A dot in a channel's name marks a companion that the module made. */
-	if (attr->flags & ~KTAPE_CHANNEL_STATE_DUMP || !ktape_name_is_valid(attr->name) ||
-	    strchr(attr->name, '.'))
+	if (attr->flags & ~(KTAPE_CHANNEL_STATE_DUMP | XTRACE_CHANNEL_FLAGS) ||
+	    !ktape_name_is_valid(attr->name) || strchr(attr->name, '.'))
 		return -EINVAL;
 
 	mutex_lock(&session->lock);

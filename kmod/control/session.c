@@ -101,6 +101,23 @@ static bool is_copying(const struct ktape_domain *domain, unsigned long since)
 	return time_in_range(READ_ONCE(session_of(domain)->snapshot.copied_at), since + 1, jiffies);
 }
 
+static void finish(const struct ktape_domain *domain)
+{
+	schedule_work(&session_of(domain)->xtrace_done);
+}
+
+static void stop_at_limit(struct work_struct *work)
+{
+	struct ktape_session *session = container_of(work, struct ktape_session, xtrace_done);
+
+	mutex_lock(&session->lock);
+	if (session->state == KTAPE_STATE_RUNNING) {
+		ktape_session_stop_triggered(session);
+		ktape_snapshot_follow(session);
+	}
+	mutex_unlock(&session->lock);
+}
+
 int ktape_session_need_hints(struct ktape_session *session)
 {
 	static const struct ktape_hint_ops ops = {
@@ -108,6 +125,7 @@ int ktape_session_need_hints(struct ktape_session *session)
 		.hit = hint_hit,
 		.is_recording = is_recording,
 		.is_copying = is_copying,
+		.finish = finish,
 	};
 	struct ktape_hints *hints;
 
@@ -127,6 +145,7 @@ static void session_free(struct kref *refs)
 {
 	struct ktape_session *session = container_of(refs, struct ktape_session, refs);
 
+	cancel_work_sync(&session->xtrace_done);
 	ktape_session_unwatch_machine(session);
 	if (session->triggers)
 		ktape_triggers_free(session->triggers);
@@ -239,6 +258,7 @@ struct ktape_session *ktape_session_create(const struct ktape_session_request *r
 	kref_init(&session->refs);
 	mutex_init(&session->lock);
 	init_waitqueue_head(&session->changed);
+	INIT_WORK(&session->xtrace_done, stop_at_limit);
 	INIT_LIST_HEAD(&session->link);
 	INIT_LIST_HEAD(&session->nodes);
 	strscpy(session->name, attr->name, sizeof(session->name));

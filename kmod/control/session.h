@@ -36,6 +36,7 @@ struct ktape_session {
 	struct ktape_metadata metadata;
 	wait_queue_head_t changed; /* whatever its file polls for */
 	struct work_struct cpu_came;
+	struct work_struct xtrace_done;
 	struct notifier_block power;
 	struct mutex clock_lock; /* the gates that follow the clock; never held for long */
 

@@ -21,14 +21,23 @@ static int session_info(struct ktape_session *session, void __user *arg)
 	return ktape_arg_put(arg, &info);
 }
 
-static int session_metadata(struct ktape_session *session, void __user *arg)
+static int put_metadata(struct ktape_metadata *metadata, void __user *arg)
 {
 	int err;
 
-	mutex_lock(&session->metadata.lock);
-	err = ktape_text_put(arg, &session->metadata.text);
-	mutex_unlock(&session->metadata.lock);
+	mutex_lock(&metadata->lock);
+	err = ktape_text_put(arg, &metadata->text);
+	mutex_unlock(&metadata->lock);
 	return err;
+}
+
+static int session_maps(struct ktape_session *session, void __user *arg)
+{
+	static const struct ktape_textbuf none;
+	struct ktape_hints *hints = ktape_session_hints(session);
+	struct ktape_metadata *maps = hints ? ktape_hints_maps(hints) : NULL;
+
+	return maps ? put_metadata(maps, arg) : ktape_text_put(arg, &none);
 }
 
 static int channel_create(struct ktape_session *session, const void __user *arg)
@@ -61,12 +70,13 @@ static int channel_info(struct ktape_session *session, void __user *arg)
 		.mode = channel->attr.mode,
 		.buffer_size = channel->attr.buffer_size,
 		.packet_size = channel->attr.packet_size,
-		.stream_limit = nr_cpu_ids,
+		.stream_limit = channel->stream_limit,
 		.contexts = channel->attr.contexts,
 		.layout = channel->attr.layout,
 		.max_event_size = channel->attr.max_event_size,
 		.flags = channel->attr.flags,
 		.header_size = channel->shape.header_size,
+		.start = channel->attr.start,
 	};
 	strscpy(info.name, channel->attr.name, sizeof(info.name));
 	ktape_channel_count(channel, &info);
@@ -231,7 +241,9 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 		ktape_session_destroy(session);
 		return 0;
 	case KTAPE_IOC_METADATA:
-		return session_metadata(session, arg);
+		return put_metadata(&session->metadata, arg);
+	case KTAPE_IOC_MAPS:
+		return session_maps(session, arg);
 	case KTAPE_IOC_CHANNEL_CREATE:
 		return channel_create(session, arg);
 	case KTAPE_IOC_CHANNEL_INFO:

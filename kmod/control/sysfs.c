@@ -346,7 +346,8 @@ int ktape_sysfs_add_streams(struct ktape_session *session, const struct ktape_ch
 	ktape_for_each_stream(template.stream, channel) {
 		char name[16];
 
-		snprintf(name, sizeof(name), "cpu%u", template.stream->cpu);
+		snprintf(name, sizeof(name), "%s%u", channel->pool ? "stream" : "cpu",
+			 template.stream->cpu);
 		if (!parent || !(find_node(&template) ||
 				 add_node(&template, &stream_type, &parent->kobj, name)))
 			return -ENOMEM;

@@ -86,17 +86,25 @@ static int add_clock_block(struct ktape_textbuf *text, const struct ktape_clock 
 		KTAPE_CTF_TIME_BITS);
 }
 
-/* Appends @text unless making it failed with @err, and frees it. */
-static int publish(struct ktape_metadata *metadata, struct ktape_textbuf *text, int err)
+/* Appends all of @text or nothing. */
+int ktape_metadata_publish(struct ktape_metadata *metadata, enum ktape_dump_type type,
+			   const struct ktape_textbuf *text)
 {
+	int err;
+
 	mutex_lock(&metadata->lock);
-	err = err ?: ktape_text_reserve(&metadata->text, text->length);
-	err = err   ?:
-		      ktape_journal_add(metadata->journal, KTAPE_DUMP_METADATA, NULL, 0, text->data,
-					text->length);
+	err = ktape_text_reserve(&metadata->text, text->length) ?:
+		      ktape_journal_add(metadata->journal, type, NULL, 0, text->data, text->length);
 	if (!err)
 		ktape_text_append(&metadata->text, text);
 	mutex_unlock(&metadata->lock);
+	return err;
+}
+
+/* Appends @text unless making it failed with @err, and frees it. */
+static int publish(struct ktape_metadata *metadata, struct ktape_textbuf *text, int err)
+{
+	err = err ?: ktape_metadata_publish(metadata, KTAPE_DUMP_METADATA, text);
 	ktape_text_free(text);
 	return err;
 }

@@ -5,7 +5,7 @@
 #include "format/field.h"
 #include "ring/channel.h"
 
-/* A session's CTF metadata. It grows by whole declarations. */
+/* A text that describes a session, such as its CTF metadata. It grows by whole parts. */
 struct ktape_metadata {
 	struct mutex lock; /* taken last; without it, only the text's length may be read */
 	struct ktape_textbuf text;
@@ -13,6 +13,9 @@ struct ktape_metadata {
 };
 
 const struct ktape_framing *ktape_ctf_framing(enum ktape_layout layout);
+
+int ktape_metadata_publish(struct ktape_metadata *metadata, enum ktape_dump_type type,
+			   const struct ktape_textbuf *text);
 
 int ktape_tsdl_init(struct ktape_metadata *metadata, const struct ktape_domain *domain,
 		    const char *session);

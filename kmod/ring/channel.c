@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Gives each CPU a ring in its own node's memory, and connects the rings to their readers. */
+/* Gives each CPU a ring in its own node's memory, or makes a pool, and connects them to readers. */
 #include <linux/cpuhotplug.h>
 #include <linux/io.h>
 #include <linux/log2.h>
@@ -52,6 +52,22 @@ static u64 stream_memory(const struct ktape_channel *channel)
 	return channel->ring_size + scratch_memory(channel);
 }
 
+/* With or without a buffer. */
+static struct ktape_stream *stream_at(const struct ktape_channel *channel, unsigned int number)
+{
+	return channel->pool ? channel->pool[number] : per_cpu_ptr(channel->streams, number);
+}
+
+/* The number after @number, which may be -1, that stream_at() takes. */
+static unsigned int next_number(const struct ktape_channel *channel, int number)
+{
+	return channel->pool ? number + 1 : cpumask_next(number, cpu_possible_mask);
+}
+
+#define for_each_number(number, channel)                                              \
+	for ((number) = next_number(channel, -1); (number) < (channel)->stream_limit; \
+	     (number) = next_number(channel, number))
+
 static void stream_init(struct ktape_stream *stream, struct ktape_channel *channel,
 			unsigned int cpu)
 {
@@ -94,7 +110,7 @@ static int describe_stream(const struct ktape_stream *stream)
 static int stream_alloc(struct ktape_stream *stream)
 {
 	struct ktape_channel *channel = stream->channel;
-	const int node = cpu_to_node(stream->cpu);
+	const int node = channel->pool ? NUMA_NO_NODE : cpu_to_node(stream->cpu);
 	int err;
 
 	err = ktape_memory_charge(stream_memory(channel));
@@ -115,7 +131,8 @@ static int stream_alloc(struct ktape_stream *stream)
 		goto err_free_buffer;
 	/* Pairs with the barrier in ktape_channel_stream(). The ring comes before the bits. */
 	smp_wmb();
-	cpumask_set_cpu(stream->cpu, channel->cpus);
+	if (!channel->pool)
+		cpumask_set_cpu(stream->cpu, channel->cpus);
 	clear_bit(KTAPE_GATE_ABSENT, &stream->gate);
 	return 0;
 
@@ -188,6 +205,44 @@ static int add_buffers(struct ktape_channel *channel)
 	return err;
 }
 
+static int add_cpu_streams(struct ktape_channel *channel)
+{
+	unsigned int cpu;
+
+	channel->streams = __alloc_percpu(sizeof(struct ktape_stream), STREAM_ALIGN);
+	if (!channel->streams)
+		return -ENOMEM;
+	channel->stream_limit = nr_cpu_ids;
+	for_each_possible_cpu(cpu)
+		stream_init(per_cpu_ptr(channel->streams, cpu), channel, cpu);
+	return add_buffers(channel);
+}
+
+static int add_pool(struct ktape_channel *channel)
+{
+	const u32 size = channel->attr.nr_threads;
+	int err = ktape_memory_check(size * stream_memory(channel));
+
+	channel->pool = kcalloc(size, sizeof(*channel->pool), GFP_KERNEL);
+	if (!channel->pool)
+		return -ENOMEM;
+	while (!err && channel->stream_limit < size) {
+		/* Memory of such a size is aligned to it. */
+		struct ktape_stream *stream =
+			kzalloc(roundup_pow_of_two(sizeof(*stream)), GFP_KERNEL);
+
+		if (!stream)
+			return -ENOMEM;
+		stream_init(stream, channel, channel->stream_limit);
+		err = stream_alloc(stream);
+		if (err)
+			kfree(stream);
+		else
+			channel->pool[channel->stream_limit++] = stream;
+	}
+	return err;
+}
+
 static bool sizes_are_valid(const struct ktape_channel_attr *attr)
 {
 	return is_power_of_2(attr->packet_size) && is_power_of_2(attr->buffer_size) &&
@@ -201,7 +256,6 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 					   const struct ktape_framing *framing)
 {
 	struct ktape_channel *channel;
-	unsigned int cpu;
 	int err;
 
 	if (!sizes_are_valid(attr))
@@ -225,16 +279,11 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 	init_waitqueue_head(&channel->room);
 	mutex_init(&channel->growth);
 
-	channel->streams = __alloc_percpu(sizeof(struct ktape_stream), STREAM_ALIGN);
-	if (!channel->streams || !zalloc_cpumask_var(&channel->cpus, GFP_KERNEL)) {
-		free_percpu(channel->streams);
+	if (!zalloc_cpumask_var(&channel->cpus, GFP_KERNEL)) {
 		kfree(channel);
 		return ERR_PTR(-ENOMEM);
 	}
-	for_each_possible_cpu(cpu)
-		stream_init(per_cpu_ptr(channel->streams, cpu), channel, cpu);
-
-	err = add_buffers(channel);
+	err = attr->flags & KTAPE_CHANNEL_PER_THREAD ? add_pool(channel) : add_cpu_streams(channel);
 	if (!err)
 		return channel;
 	ktape_channel_free(channel);
@@ -251,7 +300,7 @@ int ktape_channel_describe(struct ktape_channel *channel)
 		.format = attr->format,
 		.mode = attr->mode,
 		.layout = attr->layout,
-		.stream_limit = nr_cpu_ids,
+		.stream_limit = channel->stream_limit,
 		.packet_size = channel->shape.packet_size,
 		.nr_packets = channel->shape.nr_packets,
 		.header_size = channel->shape.header_size,
@@ -274,6 +323,7 @@ int ktape_channel_describe(struct ktape_channel *channel)
 void ktape_channel_free(struct ktape_channel *channel)
 {
 	struct ktape_stream *stream;
+	u32 i;
 
 	if (!hlist_unhashed_lockless(&channel->hotplug))
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &channel->hotplug);
@@ -283,26 +333,32 @@ void ktape_channel_free(struct ktape_channel *channel)
 		kvfree(stream->scratch);
 		ktape_memory_uncharge(stream_memory(channel));
 	}
+	for (i = 0; channel->pool && i < channel->stream_limit; i++)
+		kfree(channel->pool[i]);
+	kfree(channel->pool);
 	free_cpumask_var(channel->cpus);
 	free_percpu(channel->streams);
 	kfree(channel);
 }
 
-/* Returns NULL unless @cpu, which can be any number, has a buffer. */
-struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int cpu)
+/* Returns NULL unless @number, which can be any, is that of a stream with a buffer. */
+struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int number)
 {
-	if (cpu >= nr_cpu_ids || !cpumask_test_cpu(cpu, channel->cpus))
+	if (number >= channel->stream_limit ||
+	    (!channel->pool && !cpumask_test_cpu(number, channel->cpus)))
 		return NULL;
 	/* Pairs with the barrier in stream_alloc(). The bit comes before the ring. */
 	smp_rmb();
-	return per_cpu_ptr(channel->streams, cpu);
+	return stream_at(channel, number);
 }
 
 struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
 					const struct ktape_stream *stream)
 {
-	return ktape_channel_stream(channel,
-				    cpumask_next(stream ? stream->cpu : -1, channel->cpus));
+	const int number = stream ? stream->cpu : -1;
+
+	return ktape_channel_stream(channel, channel->pool ? number + 1 :
+							     cpumask_next(number, channel->cpus));
 }
 
 void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask *cpus,
@@ -310,6 +366,8 @@ void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask 
 {
 	unsigned int cpu;
 
+	if (channel->pool)
+		return;
 	for_each_cpu(cpu, cpus)
 		assign_bit(gate, &per_cpu_ptr(channel->streams, cpu)->gate, set);
 }
@@ -355,14 +413,14 @@ void ktape_stream_move_pin(struct ktape_stream *stream, enum ktape_pin pin, u64 
 /* Before any state but KTAPE_STREAM_LIVE, the caller waits until the last writer has left. */
 void ktape_channel_set_state(struct ktape_channel *channel, enum ktape_stream_state state)
 {
-	unsigned int cpu;
+	unsigned int number;
 
-	for_each_possible_cpu(cpu) {
-		struct ktape_stream *stream = per_cpu_ptr(channel->streams, cpu);
+	for_each_number(number, channel) {
+		struct ktape_stream *stream = stream_at(channel, number);
 
 		mutex_lock(&stream->lock);
 		WRITE_ONCE(stream->state, state);
-		if (state != KTAPE_STREAM_LIVE && ktape_channel_stream(channel, cpu))
+		if (state != KTAPE_STREAM_LIVE && ktape_channel_stream(channel, number))
 			ktape_stream_flush(stream);
 		mutex_unlock(&stream->lock);
 		wake_up_all(&stream->readable);
@@ -384,10 +442,10 @@ void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_
 /* Likewise, with the losses of CPUs that have no buffer. */
 void ktape_channel_count(const struct ktape_channel *channel, struct ktape_channel_info *info)
 {
-	unsigned int cpu;
+	unsigned int number;
 
-	for_each_possible_cpu(cpu)
-		ktape_stream_count(per_cpu_ptr(channel->streams, cpu), info);
+	for_each_number(number, channel)
+		ktape_stream_count(stream_at(channel, number), info);
 }
 
 int __init ktape_channels_init(void)

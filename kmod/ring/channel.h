@@ -32,12 +32,12 @@ enum ktape_stream_state {
 	KTAPE_STREAM_FINISHED, /* no writer will ever come */
 };
 
-/* A ring bound to a CPU. */
+/* A ring bound to a CPU, or one of a pool for threads. */
 struct ktape_stream {
 	unsigned long gate; /* in one cache line with the busy start of the ring */
 	struct ktape_ring ring;
 	struct ktape_channel *channel;
-	unsigned int cpu;
+	unsigned int cpu; /* or its place in the pool */
 	struct ktape_buffer buffer;
 	void *scratch; /* where events are put together: one area for each nesting level */
 	struct irq_work wake;
@@ -74,6 +74,8 @@ struct ktape_domain {
 struct ktape_channel {
 	struct ktape_stream __percpu *streams; /* one for every possible CPU */
 	cpumask_var_t cpus; /* those whose stream has a buffer; it only grows */
+	struct ktape_stream **pool; /* if there is one, in place of those two */
+	u32 stream_limit;
 	struct mutex growth; /* held to add to @cpus */
 	bool is_in_journal; /* likewise */
 	struct hlist_node hotplug;
@@ -104,7 +106,7 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 					   const struct ktape_framing *framing);
 int ktape_channel_describe(struct ktape_channel *channel);
 void ktape_channel_free(struct ktape_channel *channel);
-struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int cpu);
+struct ktape_stream *ktape_channel_stream(const struct ktape_channel *channel, unsigned int number);
 struct ktape_stream *ktape_channel_next(const struct ktape_channel *channel,
 					const struct ktape_stream *stream);
 void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask *cpus,

@@ -6,7 +6,7 @@
 #include <linux/io.h>
 #include <linux/mm.h>
 
-/* For one CPU's copy. The kernel does not export its own function for this. */
+/* For one CPU's copy, or a slab object. The kernel does not export its own function for this. */
 static inline phys_addr_t ktape_percpu_to_phys(const void *address)
 {
 	if (is_vmalloc_addr(address))

@@ -145,6 +145,12 @@ static __always_inline bool ktape_head_fits(const struct ktape_ring *ring, u64 h
 	return (((u32)head + size) ^ (u32)head) < ring->packet_size;
 }
 
+/* The most that a record can take of the open packet. Only a ring's one writer may ask. */
+static inline u32 ktape_ring_room_left(const struct ktape_ring *ring)
+{
+	return ~(u32)ring->head & (ring->packet_size - 1);
+}
+
 /* Of @level's two time slots, the one that @head cannot be pointing at. */
 static __always_inline u64 ktape_head_spare_slot(u64 head, unsigned int level)
 {

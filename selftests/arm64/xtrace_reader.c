@@ -58,6 +58,7 @@ static size_t parse_item(struct item *item, const uint8_t *at, uint64_t next_pc)
 	case ITEM_DC:
 	case ITEM_TARGET_B:
 	case ITEM_FLAGS:
+	case ITEM_TIME:
 		return 9;
 	}
 	return 0;
@@ -143,8 +144,11 @@ static const char *check_snapshots(struct xtrace *trace, const uint8_t *data, si
 	const uint8_t *snapshot = data + HEADER_SIZE;
 	uint64_t count = 0, length, predicate;
 
-	if (size < HEADER_SIZE || memcmp(data, "XTRC\0\0\0\0\1\0\0\0\0\0\0\0\0\1\0\0", 20))
+	if (size < HEADER_SIZE || memcmp(data, "XTRC\0\0\0\0\1\0\0\0\0\0\0\0\0", 17) ||
+	    data[17] > 1 || data[18] > 1 || data[19])
 		return "a wrong snapshot header";
+	trace->is_core = data[17];
+	trace->has_order = data[18];
 	trace->vector_bits = get_u64(data + 16) >> 32;
 	length = trace->vector_bits / 8;
 	predicate = (length / 8 + 15) / 16 * 16;

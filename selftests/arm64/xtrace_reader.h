@@ -21,6 +21,7 @@ enum item_kind {
 	ITEM_ALLGPR = 0x0c,
 	ITEM_FLAGS = 0x1c,
 	ITEM_SYSCALL_VEC = 0x24,
+	ITEM_TIME = 0x07,
 };
 
 struct item {
@@ -40,6 +41,8 @@ struct xtrace {
 	size_t snapshot_size;
 	size_t nr_snapshots;
 	uint32_t vector_bits;
+	bool is_core;
+	bool has_order;
 };
 
 const char *xtrace_load(struct xtrace *trace, const char *pattern);

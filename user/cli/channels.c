@@ -9,6 +9,7 @@
 #include "daemon/message.h"
 
 #define DEFAULT_BUFFER_SIZE (4U << 20)
+#define THREAD_BUFFER_SIZE (1U << 20)
 #define DEFAULT_PACKET_SIZE (256U << 10)
 #define DEFAULT_MIN_PACKETS 4
 #define MIN_PACKETS_IN_MAX_SIZE 8 /* for each stream */
@@ -82,9 +83,10 @@ static void choose_sizes(const struct options *options, struct ktape_channel_att
 
 	min_packet = MAX(min_packet, packet_for_events(attr));
 	if (!attr->buffer_size)
-		attr->buffer_size = MAX(DEFAULT_BUFFER_SIZE, MIN(attr->packet_size ?: min_packet,
-								 KTAPE_MAX_PACKET_SIZE) *
-								     DEFAULT_MIN_PACKETS);
+		attr->buffer_size =
+			MAX(attr->nr_threads ? THREAD_BUFFER_SIZE : DEFAULT_BUFFER_SIZE,
+			    MIN(attr->packet_size ?: min_packet, KTAPE_MAX_PACKET_SIZE) *
+				    DEFAULT_MIN_PACKETS);
 	if (attr->packet_size)
 		return;
 	attr->packet_size = MIN(DEFAULT_PACKET_SIZE, attr->buffer_size / DEFAULT_MIN_PACKETS);
@@ -100,6 +102,7 @@ static int check_sizes(const struct options *options, struct ktape_channel_attr 
 		MAX(sysconf(_SC_PAGESIZE),
 		    attr->format == KTAPE_FORMAT_XTRACE ? KTAPE_XTRACE_MIN_PACKET_SIZE : 0);
 	const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	const unsigned int nr_buffers = attr->nr_threads ?: options->nr_cpus;
 	char where[KTAPE_NAME_SIZE + sizeof("channel '': ")] = "";
 
 	if (options->nr_channels > 1U + options->has_xtrace)
@@ -118,11 +121,11 @@ static int check_sizes(const struct options *options, struct ktape_channel_attr 
 			"%sa buffer holds at least two packets of %s; raise --buffer-size to %s",
 			where, format_size_option(attr->packet_size).text,
 			format_size_option(2 * attr->packet_size).text);
-	if (attr->buffer_size > memory / options->nr_cpus)
+	if (attr->buffer_size > memory / nr_buffers)
 		return fail(
-			"%s%u buffers of %s are more than this machine's %s of memory; lower --buffer-size, or select fewer --cpus",
-			where, options->nr_cpus, format_size(attr->buffer_size).text,
-			format_size(memory).text);
+			"%s%u buffers of %s are more than this machine's %s of memory; lower --buffer-size, or select fewer %s",
+			where, nr_buffers, format_size(attr->buffer_size).text,
+			format_size(memory).text, attr->nr_threads ? "--threads" : "--cpus");
 	if (attr->buffer_size > KTAPE_MAX_BUFFER_SIZE)
 		return fail("%sa CPU's buffer takes at most %s of memory; lower --buffer-size",
 			    where, format_size_option(KTAPE_MAX_BUFFER_SIZE).text);
@@ -187,18 +190,6 @@ static int choose_flight(struct options *options)
 	return 0;
 }
 
-static int add_xtrace(struct options *options)
-{
-	const struct channel_options channel = {
-		.attr = { .format = KTAPE_FORMAT_XTRACE,
-			  .mode = options->is_flight ? KTAPE_MODE_OVERWRITE : KTAPE_MODE_BLOCK,
-			  .buffer_size = options->defaults.attr.buffer_size,
-			  .packet_size = options->defaults.attr.packet_size },
-	};
-
-	return add(options, XTRACE_CHANNEL, channel);
-}
-
 static int add_state_dump(struct options *options)
 {
 	if (has_channel(options, STATE_CHANNEL))
@@ -213,10 +204,11 @@ int channels_finish(struct options *options)
 {
 	bool has_events;
 
-	if (choose_events(options) || choose_flight(options))
+	if (choose_events(options) || choose_flight(options) || xtrace_options_finish(options))
 		return -1;
 	has_events = options->nr_channels;
-	if (options->has_xtrace && add_xtrace(options))
+	if (options->has_xtrace &&
+	    add(options, XTRACE_CHANNEL, (struct channel_options){ .attr = options->xtrace.attr }))
 		return -1;
 	for (unsigned int i = 0; i < options->nr_channels; i++) {
 		if (check_sizes(options, &options->channels[i].attr))

@@ -15,7 +15,6 @@ enum {
 	OPTION_PACKET_SIZE,
 	OPTION_DURATION,
 	OPTION_MAX_SIZE,
-	OPTION_XTRACE,
 	OPTION_TRIGGER,
 	OPTION_FLIGHT,
 	OPTION_CGROUP,
@@ -42,6 +41,14 @@ static const struct option long_options[] = {
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "max-size", required_argument, NULL, OPTION_MAX_SIZE },
 	{ "xtrace", required_argument, NULL, OPTION_XTRACE },
+	{ "start", required_argument, NULL, OPTION_START },
+	{ "instructions", required_argument, NULL, OPTION_INSTRUCTIONS },
+	{ "all-threads", no_argument, NULL, OPTION_ALL_THREADS },
+	{ "threads", required_argument, NULL, OPTION_THREADS },
+	{ "memory-order", no_argument, NULL, OPTION_MEMORY_ORDER },
+	{ "split", required_argument, NULL, OPTION_SPLIT },
+	{ "snapshot-interval", required_argument, NULL, OPTION_SNAPSHOT_INTERVAL },
+	{ "step-only", no_argument, NULL, OPTION_STEP_ONLY },
 	{ "trigger", required_argument, NULL, OPTION_TRIGGER },
 	{ "flight", no_argument, NULL, OPTION_FLIGHT },
 	{ "cgroup", required_argument, NULL, OPTION_CGROUP },
@@ -231,9 +238,8 @@ static int set_option(struct options *options, int option, const char *text)
 		if (!parse_duration(text, &options->duration_ns))
 			return fail("--duration '%s' is not a time; try 10s, 500ms or 2m", text);
 		return 0;
-	case OPTION_XTRACE:
-		options->has_xtrace = true;
-		return check_only("--xtrace", text, "core");
+	case OPTION_XTRACE ... OPTION_STEP_ONLY:
+		return xtrace_options_set(options, option, text);
 	case OPTION_TRIGGER:
 		return add_trigger(options, text);
 	case OPTION_FLIGHT:

@@ -7,6 +7,7 @@
 
 #include "cli/triggers.h"
 #include "cli/units.h"
+#include "cli/xtrace_options.h"
 
 #define DEFAULT_CHANNEL "events"
 #define XTRACE_CHANNEL "xtrace"
@@ -20,7 +21,7 @@
 	"      --clock CLOCK    monotonic or boot, in place of the CPU's counter\n"                   \
 	"      --no-state-dump  leave out the tasks, maps, interrupts and CPUs at the start\n"        \
 	"      --format ctf     the format of events\n"                                               \
-	"      --xtrace core    record every user instruction from one hint to the next (aarch64)\n"  \
+	"      --xtrace MODE    record every user instruction of each core or thread (aarch64)\n"     \
 	"      --trigger hint   record events only from one hint to the next (aarch64)\n"             \
 	"      --trigger TRIGGER  start, stop or take a snapshot when something happens; see below\n" \
 	"      --flight         overwrite the oldest events, and write nothing until the end\n"
@@ -41,7 +42,7 @@
 	"      --layout LAYOUT  packed (default) or aligned\n"                                                     \
 	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                                       \
 	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"                       \
-	"      --max-event-size N  count larger events as lost (default 16K)\n"
+	"      --max-event-size N  count larger events as lost (default 16K)\n" XTRACE_OPTIONS_HELP
 
 struct channel_options {
 	struct ktape_channel_attr attr;
@@ -67,6 +68,7 @@ struct options {
 	bool persists; /* the session outlives this process */
 	bool follows;
 	bool has_xtrace;
+	struct xtrace_options xtrace;
 	bool has_hint_gate;
 	bool is_flight;
 	bool skips_state_dump;

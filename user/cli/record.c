@@ -202,7 +202,7 @@ static void wait_for_command(struct recording *recording)
 		take_signal(recording);
 }
 
-static int record(const struct options *options)
+static int record(struct options *options)
 {
 	struct recording recording = { .options = options, .progress = -1 };
 	struct workload *workload = &recording.workload;

@@ -31,8 +31,11 @@ struct totals report_get_totals(int session)
 			sum = &totals.events;
 		else if (channel.format != KTAPE_FORMAT_XTRACE)
 			continue;
-		totals.overwrites |= channel.mode == KTAPE_MODE_OVERWRITE && !channel.flags;
+		totals.overwrites |= channel.mode == KTAPE_MODE_OVERWRITE &&
+				     !(channel.flags & KTAPE_CHANNEL_TRIGGERS);
 		sum->buffer_size = channel.buffer_size;
+		sum->start = channel.start;
+		sum->stream_limit = channel.stream_limit;
 		sum->written += channel.written;
 		sum->read += channel.read;
 		sum->lost += channel.lost;
@@ -91,8 +94,25 @@ static void report_hints(const struct ktape_session_info *info, const struct dra
 		    info->hint_blind, plural(info->hint_blind));
 }
 
-static void report_xtrace(const struct ktape_session_info *info)
+static void report_no_start(enum ktape_start start)
 {
+	if (start == KTAPE_START_CODE)
+		say("nothing was recorded, because no thread reached the symbol of --start; it may have been inlined, or be in another copy of the file");
+	else
+		say("nothing was recorded, because the program ran no instruction after --start; start earlier");
+}
+
+static void report_xtrace(const struct ktape_session_info *info,
+			  const struct ktape_channel_info *instructions)
+{
+	if (info->status & KTAPE_STATUS_LIMIT)
+		say("stopped at --instructions");
+	if (info->xtrace_unserved)
+		say("%llu thread%s went unrecorded, because none of the %u streams was free; raise --threads",
+		    info->xtrace_unserved, plural(info->xtrace_unserved),
+		    instructions->stream_limit);
+	if (info->status & KTAPE_STATUS_MAPS_CUT)
+		say("capture.maps is full, so some code will have no symbols");
 	if (info->xtrace_stalls)
 		say("%llu capture%s ended early, because nothing read the full buffers for two seconds; write to a local disk, or raise --buffer-size",
 		    info->xtrace_stalls, plural(info->xtrace_stalls));
@@ -101,7 +121,7 @@ static void report_xtrace(const struct ktape_session_info *info)
 		    info->xtrace_incomplete, plural(info->xtrace_incomplete),
 		    info->xtrace_incomplete_opcode);
 	if (info->xtrace_skipped)
-		say("%llu time%s, a traced CPU ran something that cannot be recorded: a debugged task, a 32-bit task or a uprobe",
+		say("%llu time%s, something ran that cannot be recorded: a debugged task, a 32-bit task or a uprobe",
 		    info->xtrace_skipped, plural(info->xtrace_skipped));
 }
 
@@ -178,10 +198,14 @@ static void report_session(int session, const struct totals *totals,
 	const struct ktape_channel_info *instructions = &totals->instructions;
 
 	/* A trigger can start xtrace with no hint. */
-	if ((instructions->buffer_size && (!instructions->written || totals->session.hint_hits)) ||
-	    totals->session.flags & KTAPE_SESSION_HINT_GATE)
+	if (instructions->start != KTAPE_START_HINT && !instructions->written &&
+	    !totals->session.xtrace_skipped)
+		report_no_start(instructions->start);
+	else if ((instructions->buffer_size && instructions->start == KTAPE_START_HINT &&
+		  (!instructions->written || totals->session.hint_hits)) ||
+		 totals->session.flags & KTAPE_SESSION_HINT_GATE)
 		report_hints(&totals->session, stats);
-	report_xtrace(&totals->session);
+	report_xtrace(&totals->session, instructions);
 	report_triggers(session);
 	if (stats && stats->nr_captures > 1)
 		say("the hints made %" PRIu64 " captures, each with its own files",
@@ -221,7 +245,8 @@ void report_summary(int session, const struct totals *totals, const struct drain
 	const struct ktape_channel_info *events = &totals->events;
 	const struct ktape_channel_info *instructions = &totals->instructions;
 	const struct phrase saved = describe(totals, events->read, instructions->read);
-	struct phrase overwritten = {};
+	struct phrase more = {};
+	int length = 0;
 
 	report_session(session, totals, stats);
 	if (stats && stats->is_flight) {
@@ -239,13 +264,16 @@ void report_summary(int session, const struct totals *totals, const struct drain
 		    stats && (stats->is_full || stats->is_dump_cut) ? "; raise --max-size" : "");
 
 	if (events->overwritten)
-		snprintf(overwritten.text, sizeof(overwritten.text), ", %llu overwritten",
-			 events->overwritten);
+		length = snprintf(more.text, sizeof(more.text), ", %llu overwritten",
+				  events->overwritten);
+	if (instructions->written)
+		snprintf(more.text + length, sizeof(more.text) - length, ", %.2f%% stepped",
+			 100.0 * (double)totals->session.xtrace_steps /
+				 (double)instructions->written);
 	if (stats)
 		say("recorded %s, %" PRIu64 " bytes (%s), %llu lost%s, in %s", saved.text,
-		    stats->bytes, format_size(stats->bytes).text, events->lost, overwritten.text,
-		    path);
+		    stats->bytes, format_size(stats->bytes).text, events->lost, more.text, path);
 	else
-		say("recorded %s, %llu lost%s", saved.text, events->lost, overwritten.text);
+		say("recorded %s, %llu lost%s", saved.text, events->lost, more.text);
 	report_channels(session, totals->session.state == KTAPE_STATE_DESTROYED);
 }

@@ -32,15 +32,16 @@ static int check_hints(const struct options *options)
 			"%s needs an aarch64 machine, and this one is %s; leave it out to record kernel events",
 			hint_option(options), machine.machine);
 	if (options_use_hints(options) && !options->command && !options->pid)
-		return fail("%s needs a program whose hints count; give a COMMAND or --pid",
+		return fail("%s needs a program to watch; give a COMMAND or --pid",
 			    hint_option(options));
 	return 0;
 }
 
 /* What can be refused without changing anything. */
-int setup_check(const struct options *options)
+int setup_check(struct options *options)
 {
-	const int device = check_hints(options) ?: connect_device();
+	const int device =
+		check_hints(options) || xtrace_options_find_start(options) ? -1 : connect_device();
 	int status = EXIT_SUCCESS;
 
 	if (device < 0)
@@ -91,6 +92,7 @@ static int refuse_channel(int device, const struct options *options,
 			  const struct ktape_channel_attr *attr, int err)
 {
 	const struct short_text size = format_size(attr->buffer_size);
+	const unsigned int nr_buffers = attr->nr_threads ?: options->nr_cpus;
 	struct ktape_info info;
 
 	if (attr->flags & KTAPE_CHANNEL_STATE_DUMP)
@@ -100,19 +102,23 @@ static int refuse_channel(int device, const struct options *options,
 					 strerror(-err));
 	if (err == -ENOMEM)
 		return fail(
-			"there is not enough free memory for %u buffers of %s; lower --buffer-size, or select fewer --cpus",
-			options->nr_cpus, size.text);
+			"there is not enough free memory for %u buffers of %s; lower --buffer-size, or select fewer %s",
+			nr_buffers, size.text, attr->nr_threads ? "--threads" : "--cpus");
 	if (err == -EDQUOT && !ktape_get_info(device, &info))
 		return fail(
 			"%u buffers of %s would pass ktape's memory limit of %s (%s in use); lower --buffer-size, or raise " KTAPE_SYSFS
 			"/memory_limit",
-			options->nr_cpus, size.text, format_size(info.memory_limit).text,
+			nr_buffers, size.text, format_size(info.memory_limit).text,
 			format_size(info.memory_used).text);
 	if (err == -EOPNOTSUPP && attr->contexts & COUNTER_CONTEXTS)
 		return fail(
 			"this machine lacks one of the counters in --context, as virtual ones often do; perf:cpu-clock, perf:page-faults and perf:context-switches need no hardware");
 	if (attr->format == KTAPE_FORMAT_XTRACE && (err == -EBUSY || err == -EOPNOTSUPP))
 		return refuse_hints(options, err);
+	if (attr->format == KTAPE_FORMAT_XTRACE && err == -ENOEXEC)
+		return fail(
+			"--start: the first instruction of '%s' is a breakpoint; choose another function",
+			options->xtrace.symbol);
 	return fail("cannot create the channel '%s': %s", attr->name, strerror(-err));
 }
 

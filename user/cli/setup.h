@@ -5,7 +5,7 @@
 
 #include "cli/options.h"
 
-int setup_check(const struct options *options);
+int setup_check(struct options *options);
 int setup_session(const struct options *options, const char *name, pid_t pid, int *session);
 int setup_start(int session);
 

@@ -31,7 +31,7 @@ static int run_daemon(const char *name, const struct options *options)
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int create(const char *name, const struct options *options)
+static int create(const char *name, struct options *options)
 {
 	int session, status;
 
@@ -50,7 +50,7 @@ static int create(const char *name, const struct options *options)
 }
 
 /* With no options, a name that exists means resuming. */
-static int create_or_resume(const char *name, const struct options *options, bool has_options)
+static int create_or_resume(const char *name, struct options *options, bool has_options)
 {
 	const int device = connect_device();
 	int session, status;

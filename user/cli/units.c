@@ -56,6 +56,24 @@ static uint64_t size_unit(const char *unit)
 	return 1024ULL << 10 * (letter - size_letters);
 }
 
+static uint64_t count_unit(const char *unit)
+{
+	const char *letter = *unit ? strchr(size_letters, toupper((unsigned char)*unit)) : NULL;
+	uint64_t value = 1;
+
+	if (!letter || unit[1])
+		return !*unit;
+	for (long i = letter - size_letters; i >= 0; i--)
+		value *= 1000;
+	return value;
+}
+
+/* K, M, G and T are powers of 1,000 here. */
+bool parse_count(const char *text, uint64_t *count)
+{
+	return parse_quantity(text, count_unit, count);
+}
+
 static uint64_t time_unit(const char *unit)
 {
 	static const struct {

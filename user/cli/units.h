@@ -20,6 +20,7 @@ struct short_text {
 };
 
 bool parse_number(const char *text, uint64_t *number);
+bool parse_count(const char *text, uint64_t *count);
 bool parse_size(const char *text, uint64_t *bytes);
 bool parse_duration(const char *text, uint64_t *ns);
 bool parse_cpus(const char *text, struct cpu_list *cpus);

@@ -32,8 +32,8 @@ static int check_file(const char *path)
 	return S_ISREG(st.st_mode) ? 0 : EACCES;
 }
 
-/* Looks as execvp() would, so that a mistyped command leaves no trace behind. */
-static int find(const char *name, char *path)
+/* Looks as execvp() would, so that a mistyped command leaves no trace behind. Returns an errno. */
+int workload_find(const char *name, char *path)
 {
 	const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
 	int error = ENOENT;
@@ -64,7 +64,7 @@ static int find(const char *name, char *path)
 int workload_prepare(struct workload *workload, char **command)
 {
 	char path[PATH_MAX];
-	const int error = find(command[0], path);
+	const int error = workload_find(command[0], path);
 	sighandler_t on_child;
 	int gate[2];
 	char byte;

@@ -13,6 +13,7 @@ struct workload {
 	int status; /* as a shell would give it */
 };
 
+int workload_find(const char *name, char *path);
 int workload_prepare(struct workload *workload, char **command);
 void workload_start(struct workload *workload);
 void workload_cancel(struct workload *workload);

@@ -8,8 +8,8 @@
 
 #include "daemon/capture.h"
 #include "daemon/message.h"
+#include "daemon/summary.h"
 
-#define SUMMARY_VERSION 1
 #define NS_PER_S 1000000000
 
 /* A dump's clock may say anything. */
@@ -20,113 +20,177 @@ static int64_t wall_seconds(const struct ktape_session_info *info, uint64_t time
 	return MIN(ns + info->realtime_offset_ns, INT64_MAX) / NS_PER_S;
 }
 
-struct capture *capture_create(struct output *output, uint64_t time)
+static struct capture *create_named(struct output *output, int64_t name)
 {
-	struct capture *capture =
-		calloc(1, sizeof(*capture) + output->stream_limit * sizeof(capture->cores[0]));
+	struct capture *capture = malloc(sizeof(*capture));
 
 	if (!capture) {
 		say("out of memory");
 		return NULL;
 	}
-	capture->name = MAX(wall_seconds(&output->info, time), output->last_capture_name + 1);
-	output->last_capture_name = capture->name;
+	*capture = (struct capture){ .next = output->captures, .name = name };
+	output->captures = capture;
+	output->last_capture_name = MAX(output->last_capture_name, name);
 	output->nr_captures++;
 	return capture;
 }
 
-void capture_file_name(char *name, const struct capture *capture, uint32_t format, uint32_t cpu,
-		       bool is_main)
+/* For core mode. */
+struct capture *capture_create(struct output *output, uint32_t number, uint64_t time)
 {
-	if (format == KTAPE_FORMAT_XTRACE_TASKS)
-		snprintf(name, NAME_MAX, "capture.%" PRId64 ".%u.tasks", capture->name, cpu);
-	else
-		snprintf(name, NAME_MAX, "xtrace.%" PRId64 ".%u.hint%d.%s.bin", capture->name, cpu,
-			 is_main ? 9 : 13,
-			 format == KTAPE_FORMAT_XTRACE ? "xinsndata" : "xsnapshot");
+	struct capture *capture = create_named(
+		output, MAX(wall_seconds(&output->info, time), output->last_capture_name + 1));
+
+	if (capture)
+		capture->number = number;
+	return capture;
 }
 
-int capture_open_file(struct output_file *file, const struct capture *capture, bool is_main)
+static uint32_t find_member(const struct capture *capture, uint32_t id)
 {
-	capture_file_name(file->name, capture, file->channel->format, file->cpu, is_main);
+	uint32_t i = 0;
+
+	while (i < capture->nr_members && capture->members[i].id != id)
+		i++;
+	return i;
+}
+
+static uint8_t format_bit(const struct output_file *file)
+{
+	return 1U << file->channel->format;
+}
+
+static int add_file(struct output_file *file, struct capture *capture, uint32_t id)
+{
+	const uint32_t i = find_member(capture, id);
+
+	if (i == capture->nr_members) {
+		struct member *members = reallocarray(capture->members, i + 1, sizeof(*members));
+
+		if (!members)
+			return fail("out of memory");
+		members[i] = (struct member){ .id = id, .stream = file->cpu };
+		capture->members = members;
+		capture->nr_members++;
+	}
+	capture->members[i].formats |= format_bit(file);
+	capture->has_news = true;
+	file->capture = capture;
+	file->member = i;
+	file->part = 0;
+	return 0;
+}
+
+int capture_add_core(struct output_file *file, struct capture *capture)
+{
+	return add_file(file, capture, file->cpu);
+}
+
+/* Or is the id an earlier thread's there? */
+static bool has_place_for(const struct capture *capture, const struct output_file *file,
+			  uint32_t tid)
+{
+	const uint32_t i = find_member(capture, tid);
+
+	return i == capture->nr_members || (capture->members[i].stream == file->cpu &&
+					    !(capture->members[i].formats & format_bit(file)));
+}
+
+int capture_add_thread(struct output_file *file, uint64_t tag)
+{
+	const uint32_t tid = KTAPE_XTRACE_TAG_TID(tag);
+	int64_t name = KTAPE_XTRACE_TAG_CAPTURE(tag);
+	struct output *output = file->output;
+	struct capture *capture;
+
+	for (;; name++) {
+		capture = name <= output->last_capture_name ? output->captures : NULL;
+		while (capture && capture->name != name)
+			capture = capture->next;
+		if (!capture || has_place_for(capture, file, tid))
+			break;
+	}
+	capture = capture ?: create_named(output, name);
+	if (!capture || add_file(file, capture, tid))
+		return -1;
+	file_member(file)->is_main = true;
+	return 0;
+}
+
+void capture_file_name(char *name, const struct capture *capture, const struct member *member,
+		       uint32_t format, uint32_t part)
+{
+	if (format == KTAPE_FORMAT_XTRACE_TASKS)
+		snprintf(name, NAME_MAX, "capture.%" PRId64 ".%u.tasks", capture->name, member->id);
+	else
+		snprintf(name, NAME_MAX, "xtrace.%" PRId64 ".%u.hint%d.%s.bin%s%.0u", capture->name,
+			 member->id, member->is_main ? 9 : 13,
+			 format == KTAPE_FORMAT_XTRACE ? "xinsndata" : "xsnapshot", part ? "." : "",
+			 part);
+}
+
+int capture_open_file(struct output_file *file)
+{
+	struct member member = *file_member(file);
+
+	/* All parts are renamed together. */
+	member.is_main = file->part ? !!strstr(file->name, ".hint9.") : member.is_main;
+	capture_file_name(file->name, file->capture, &member, file->channel->format, file->part);
 	file->size = 0;
 	file->fd = output_create(file->output, file->name);
 	return file->fd < 0 ? -1 : 0;
 }
 
 /* A CPU that started at hint 13 can become the main core afterwards. */
-int capture_close_file(struct output_file *file, const struct capture *capture, bool is_main)
+int capture_close_file(struct output_file *file)
 {
 	const struct output *output = file->output;
-	char name[NAME_MAX];
+	const struct member *member = file_member(file);
+	const struct member before = { .id = member->id };
 	int err;
 
 	if (file->fd < 0)
 		return 0;
 	err = output_file_close(file);
-	capture_file_name(name, capture, file->channel->format, file->cpu, is_main);
-	if (strcmp(name, file->name) && renameat(output->dir, file->name, output->dir, name))
-		return output_fail(output, name, errno);
+	if (!member->is_main || !strstr(file->name, ".hint13."))
+		return err;
+	for (uint32_t part = 0; part <= file->part; part++) {
+		char old[NAME_MAX], new[NAME_MAX];
+
+		capture_file_name(old, file->capture, &before, file->channel->format, part);
+		capture_file_name(new, file->capture, member, file->channel->format, part);
+		if (renameat(output->dir, old, output->dir, new))
+			return output_fail(output, new, errno);
+	}
 	return err;
 }
 
-static const char *end_name(const struct capture *capture)
+int capture_describe(struct output *output, struct capture *capture)
 {
-	static const char *const ends[] = {
-		[KTAPE_XTRACE_GOES_ON] = "running",
-		[KTAPE_XTRACE_END_HINT] = "hint",
-		[KTAPE_XTRACE_END_STOPPED] = "stopped",
-		[KTAPE_XTRACE_END_STALLED] = "stalled",
-	};
-
-	if (capture->is_cut)
-		return "cut";
-	if (capture->is_damaged)
-		return "damaged";
-	return capture->end < sizeof(ends) / sizeof(ends[0]) ? ends[capture->end] : "unknown";
+	if (!capture->has_news)
+		return 0;
+	capture->has_news = false;
+	return summary_write_maps(output) | summary_write(output, capture);
 }
 
-static void print_core(FILE *to, uint32_t cpu, const struct core *core)
+int capture_finish(struct output *output, struct capture *capture)
 {
-	fprintf(to, "{\"cpu\": %u, \"main\": %s, \"instructions\": %" PRIu64, cpu,
-		core->is_main ? "true" : "false", core->nr_instructions);
-	if (core->nr_skipped == UNKNOWN_COUNT)
-		fputs(", \"skipped\": null", to);
-	else if (core->nr_skipped)
-		fprintf(to, ", \"skipped\": %" PRIu64, core->nr_skipped);
-	fputc('}', to);
+	const int err = capture_describe(output, capture);
+	struct capture **link = &output->captures;
+
+	while (*link != capture)
+		link = &(*link)->next;
+	*link = capture->next;
+	free(capture->members);
+	free(capture);
+	return err;
 }
 
-static void print_summary(FILE *to, const struct output *output, const struct capture *capture)
+int capture_finish_all(struct output *output)
 {
-	const char *separator = "";
+	int err = 0;
 
-	fprintf(to,
-		"{\n  \"version\": %d,\n  \"mode\": \"core\",\n  \"end\": \"%s\",\n  \"cpus\": [",
-		SUMMARY_VERSION, end_name(capture));
-	for (uint32_t cpu = 0; cpu < output->stream_limit; cpu++) {
-		if (!capture->cores[cpu].is_traced)
-			continue;
-		fprintf(to, "%s\n    ", separator);
-		print_core(to, cpu, &capture->cores[cpu]);
-		separator = ",";
-	}
-	fputs("\n  ]\n}\n", to);
-}
-
-int capture_write_summary(const struct output *output, const struct capture *capture)
-{
-	char name[NAME_MAX], *text = NULL;
-	size_t size;
-	FILE *memory = open_memstream(&text, &size);
-	int err;
-
-	if (memory)
-		print_summary(memory, output, capture);
-	if (!memory || fclose(memory))
-		return fail("out of memory");
-	snprintf(name, sizeof(name), "capture.%" PRId64 ".json", capture->name);
-	err = output_replace(output, "", name, text, size);
-	free(text);
+	while (output->captures)
+		err |= capture_finish(output, output->captures);
 	return err;
 }

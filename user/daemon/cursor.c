@@ -4,11 +4,11 @@
 #include "daemon/cursor.h"
 #include "daemon/message.h"
 
-uint64_t cursor_tags(const struct cursor *cursor, uint32_t capture)
+uint64_t cursor_tags(const struct cursor *cursor, uint64_t capture)
 {
 	const uint64_t passed = cursor->passed_tags;
 
-	return (KTAPE_XTRACE_TAG_CAPTURE(passed) == capture ? passed : 0) |
+	return (capture_key(passed) == capture ? passed : 0) |
 	       (cursor_is_in(cursor, capture) ? cursor->piece.tag : 0);
 }
 
@@ -16,7 +16,7 @@ static bool adjoins(const struct piece *before, const struct piece *piece)
 {
 	if (piece->seq != before->seq + 1)
 		return false;
-	if (KTAPE_XTRACE_TAG_CAPTURE(piece->tag) != KTAPE_XTRACE_TAG_CAPTURE(before->tag))
+	if (capture_key(piece->tag) != capture_key(before->tag))
 		return KTAPE_XTRACE_TAG_END(before->tag);
 	return before->position == UNKNOWN_POSITION || piece->position == UNKNOWN_POSITION ||
 	       piece->position == before->position + before->size;
@@ -29,8 +29,7 @@ int cursor_next(struct cursor *cursor)
 	int ret = PIECE_IS_GONE;
 
 	if (before.has_piece)
-		cursor->passed_tags =
-			cursor_tags(cursor, KTAPE_XTRACE_TAG_CAPTURE(before.piece.tag));
+		cursor->passed_tags = cursor_tags(cursor, capture_key(before.piece.tag));
 	while (ret == PIECE_IS_GONE && stream && cursor->next_index < stream->nr_pieces) {
 		ret = stream->image->ops->get(stream, cursor->next_index++, &cursor->piece);
 		cursor->nr_gone += ret == PIECE_IS_GONE;

@@ -18,6 +18,13 @@ struct cursor {
 	uint32_t at; /* in the piece */
 };
 
+/* Here, each thread's share of a capture counts as one. */
+static inline uint64_t capture_key(uint64_t tag)
+{
+	return (uint64_t)KTAPE_XTRACE_TAG_TID(tag) << KTAPE_XTRACE_TAG_TID_SHIFT |
+	       KTAPE_XTRACE_TAG_CAPTURE(tag);
+}
+
 /* Moves to the start of the next piece that is whole. */
 int cursor_next(struct cursor *cursor);
 /* The same, and gives up the pieces before that. */
@@ -28,12 +35,12 @@ int cursor_read(const struct cursor *cursor, void *buffer, uint32_t size);
 /* Says what @status of a read() means for a piece that was whole before. */
 int cursor_check(const struct cursor *cursor, int status);
 
-static inline bool cursor_is_in(const struct cursor *cursor, uint32_t capture)
+static inline bool cursor_is_in(const struct cursor *cursor, uint64_t capture)
 {
-	return cursor->has_piece && KTAPE_XTRACE_TAG_CAPTURE(cursor->piece.tag) == capture;
+	return cursor->has_piece && capture_key(cursor->piece.tag) == capture;
 }
 
-static inline bool cursor_goes_on(const struct cursor *cursor, uint32_t capture)
+static inline bool cursor_goes_on(const struct cursor *cursor, uint64_t capture)
 {
 	return cursor_is_in(cursor, capture) && !cursor->follows_gap;
 }
@@ -45,6 +52,6 @@ static inline bool cursor_is_broken(const struct cursor *cursor)
 }
 
 /* What the pieces up to this one say of @capture. */
-uint64_t cursor_tags(const struct cursor *cursor, uint32_t capture);
+uint64_t cursor_tags(const struct cursor *cursor, uint64_t capture);
 
 #endif /* KTAPE_CURSOR_H */

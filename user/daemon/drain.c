@@ -464,7 +464,7 @@ int drain_destroy(struct drain *drain)
 		drain->engine->destroy(drain->engine);
 	for (uint32_t i = 0; i < drain->streams.count; i++)
 		err |= output_file_close(&drain->streams.list[i].file);
-	output_close(&drain->output);
+	err |= output_close(&drain->output);
 	streams_close(&drain->streams);
 	if (drain->watcher >= 0)
 		close(drain->watcher);

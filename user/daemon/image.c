@@ -34,6 +34,5 @@ int image_save(struct image *image, const char *path, struct image_totals *total
 	output_prepare_process();
 	err = output_open_image(&output, path, image) ?: image_save_ctf(image, &output, totals);
 	err = err ?: image_save_xtrace(image, &output, totals);
-	output_close(&output);
-	return err;
+	return output_close(&output) ?: err;
 }

@@ -55,6 +55,8 @@ struct image {
 	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS]; /* all but the counts */
 	const char *metadata;
 	uint32_t metadata_length;
+	const char *maps; /* whole lines */
+	uint32_t maps_length;
 };
 
 /* All of a packet but its header. */

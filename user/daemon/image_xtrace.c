@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Makes a capture's files of one stretch from each CPU. The format cannot mark a gap,
- * so what follows one looks like another capture.
+ * Makes a capture's files of one stretch from each CPU or thread. The format cannot
+ * mark a gap, so what follows one looks like another capture.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ static void count_start(struct saver *saver, const struct stretch *stretch)
 }
 
 /* The CPUs take turns, so that in a live image no traced task waits for another CPU's file. */
-static int copy_stretches(struct saver *saver, const struct capture *capture)
+static int copy_stretches(struct saver *saver, struct capture *capture)
 {
 	bool has_more = true;
 
@@ -89,47 +89,64 @@ static int copy_stretches(struct saver *saver, const struct capture *capture)
 	return 0;
 }
 
-static int close_stretch(struct saver *saver, struct stretch *stretch, struct capture *capture)
+static int close_stretch(struct saver *saver, struct stretch *stretch, bool is_cut)
 {
 	const uint64_t tags = stretch_tags(stretch);
-	struct core *core = &capture->cores[stretch->files->cpu];
 	int err = 0;
 
-	*core = (struct core){ .is_traced = true,
-			       .is_main = tags & KTAPE_XTRACE_TAG_MAIN,
-			       .nr_instructions = stretch->nr_instructions,
-			       .nr_skipped = stretch->nr_skipped };
-	capture->end = KTAPE_XTRACE_TAG_END(tags) ?: capture->end;
-	capture->is_damaged |= stretch->is_broken;
 	saver->totals->nr_instructions += stretch->nr_instructions;
-	for (int i = 0; i < NR_XTRACE_STREAMS; i++) {
-		saver->totals->bytes += stretch->files[i].size;
-		err |= capture_close_file(&stretch->files[i], capture, core->is_main);
+	for (int i = 0; i < NR_XTRACE_STREAMS && stretch->files[i].capture; i++) {
+		struct output_file *file = &stretch->files[i];
+		struct member *member = file_member(file);
+
+		member->is_main |= !!(tags & KTAPE_XTRACE_TAG_MAIN);
+		member->is_cut = is_cut;
+		member->is_damaged = stretch->is_broken;
+		member->end = KTAPE_XTRACE_TAG_END(tags);
+		member->nr_instructions = stretch->nr_instructions;
+		member->nr_skipped = stretch->nr_skipped;
+		saver->totals->bytes += file->size;
+		err |= capture_close_file(file);
+		file->capture = NULL;
 	}
 	return err;
 }
 
-static int save_capture(struct saver *saver, uint32_t number, uint64_t time)
+static int save_capture(struct saver *saver, uint64_t key, uint64_t time)
 {
-	struct capture *capture;
-	int err;
+	struct capture *capture = NULL;
+	int err, close_err = 0;
 
 	for_each_stretch(stretch, saver) {
-		if (stretch_find(stretch, number))
+		if (stretch_find(stretch, key))
 			return -1;
 	}
 	if (!is_worth_files(saver))
 		return 0;
-	capture = capture_create(saver->output, time);
-	if (!capture)
-		return -1;
+	if (!output_has_threads(saver->output)) {
+		capture = capture_create(saver->output, key, time);
+		if (!capture)
+			return -1;
+	}
 	err = copy_stretches(saver, capture);
-	capture->is_cut = err;
 	for_each_stretch(stretch, saver)
-		err |= close_stretch(saver, stretch, capture);
-	err |= capture_write_summary(saver->output, capture);
-	saver->totals->nr_captures++;
-	free(capture);
+		close_err |= close_stretch(saver, stretch, err);
+	return (capture ? capture_finish(saver->output, capture) : 0) | err | close_err;
+}
+
+/* Each of a pool's streams goes its own way. */
+static int save_threads(struct saver *saver)
+{
+	int err = 0;
+
+	for_each_stretch(stretch, saver) {
+		struct saver one = { saver->output, saver->totals, stretch, 1, 0 };
+		const struct piece *piece;
+
+		while (!err && (piece = oldest_piece(&one)))
+			err = save_capture(&one, capture_key(piece->tag), piece->time_begin);
+		saver->nr_without_snapshots += one.nr_without_snapshots;
+	}
 	return err;
 }
 
@@ -171,10 +188,12 @@ static int save_channels(struct saver *saver, struct image *image, uint32_t chan
 	const struct piece *piece;
 	int err = 0;
 
-	for (uint32_t cpu = 0; cpu < saver->output->stream_limit && !err; cpu++)
+	for (uint32_t cpu = 0; cpu < image->channels[channel].stream_limit && !err; cpu++)
 		err = open_cpu(saver, image, channel, cpu);
+	if (!err && output_has_threads(saver->output))
+		err = save_threads(saver);
 	while (!err && (piece = oldest_piece(saver)))
-		err = save_capture(saver, KTAPE_XTRACE_TAG_CAPTURE(piece->tag), piece->time_begin);
+		err = save_capture(saver, capture_key(piece->tag), piece->time_begin);
 	for_each_stretch(stretch, saver)
 		close_cpu(saver, stretch);
 	return err;
@@ -200,12 +219,13 @@ int image_save_xtrace(struct image *image, struct output *output, struct image_t
 		if (++channel >= image->info.nr_channels)
 			return 0;
 	}
-	output->stream_limit = image->channels[channel].stream_limit;
-	saver.stretches = calloc(output->stream_limit, sizeof(*saver.stretches));
+	output->xtrace_flags = image->channels[channel].flags;
+	saver.stretches = calloc(image->channels[channel].stream_limit, sizeof(*saver.stretches));
 	if (!saver.stretches)
 		return fail("out of memory");
 	err = save_channels(&saver, image, channel);
 	free(saver.stretches);
+	totals->nr_captures += output->nr_captures;
 	if (saver.nr_without_snapshots)
 		say("no register snapshot survived for %" PRIu64
 		    " of the instruction streams in %s; each begins at a basic block, with unknown registers",

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/capture.h"
 #include "daemon/image.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
@@ -196,10 +197,13 @@ int output_open_image(struct output *output, const char *path, const struct imag
 	return open_directory(output, is_ctf_only);
 }
 
-void output_close(struct output *output)
+int output_close(struct output *output)
 {
+	const int err = capture_finish_all(output);
+
 	if (output->dir >= 0)
 		close(output->dir);
+	return err;
 }
 
 /* @file has its channel and CPU, and descriptors of -1. */

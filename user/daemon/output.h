@@ -25,9 +25,10 @@ struct output {
 		*ctf_prefix; /* CTF readers take every file for a stream, so it may need a folder */
 	uint32_t metadata_length;
 
-	struct capture *captures; /* those that some stream has yet to finish */
-	uint32_t stream_limit; /* of the xtrace channels */
+	struct capture *captures; /* the unfinished ones, and all in thread mode */
+	uint32_t xtrace_flags; /* the channels' */
 	uint32_t nr_xtrace_streams;
+	uint32_t maps_length;
 	uint64_t nr_captures;
 	int64_t last_capture_name;
 };
@@ -37,7 +38,10 @@ struct output_file {
 	struct output *output;
 	const struct output_ops *ops;
 	const struct ktape_channel_info *channel;
-	uint32_t cpu;
+	uint32_t cpu; /* or the stream's place in its pool */
+	struct capture *capture; /* the one that it is in the middle of, or NULL */
+	uint32_t member; /* of that */
+	uint32_t part;
 	char name[NAME_MAX + 1]; /* within the directory */
 	int fd;
 	uint64_t size; /* of the whole packets in it */
@@ -62,7 +66,7 @@ int output_check(const char *path, bool is_ctf_only);
 int output_make_directories(const char *path);
 int output_open(struct output *output, const char *path, int session);
 int output_open_image(struct output *output, const char *path, const struct image *image);
-void output_close(struct output *output);
+int output_close(struct output *output);
 
 int output_file_open(struct output_file *file, struct output *output);
 int output_file_cut(const struct output_file *file);

@@ -1,112 +1,154 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Around xtrace packets: each capture gets files of its own. The packets' tags
- * say which capture they belong to, where it ends, and which CPU is its main core.
+ * say which capture they belong to, where it and its parts end, and whose they are.
  */
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <ktape/xtrace.h>
 
 #include "daemon/capture.h"
 
-/* Every stream has every capture, in order, so they are first seen in order too. */
-static struct capture *get_capture(struct output *output, const struct ktape_packet *packet)
-{
-	struct capture *capture;
+#define NR_FILES 3
 
-	for (capture = output->captures; capture; capture = capture->next) {
-		if (capture->number == KTAPE_XTRACE_TAG_CAPTURE(packet->tag))
-			return capture;
+/* A summary of more threads than this is not rewritten for each one that exits. */
+#define FEW_THREADS 64
+
+/* Every CPU's stream has every capture, in order, so they are first seen in order too. */
+static int join_capture(struct output_file *file, const struct ktape_packet *packet)
+{
+	const uint32_t number = KTAPE_XTRACE_TAG_CAPTURE(packet->tag);
+	struct output *output = file->output;
+	struct capture *capture = output->captures;
+
+	if (output_has_threads(output)) {
+		if (capture_add_thread(file, packet->tag))
+			return -1;
+		if (powerof2(file_member(file)->formats))
+			file->capture->nr_open_streams += NR_FILES;
+		return 0;
 	}
-	capture = capture_create(output, packet->time_begin);
-	if (!capture)
-		return NULL;
-	capture->number = KTAPE_XTRACE_TAG_CAPTURE(packet->tag);
-	capture->nr_open_streams = output->nr_xtrace_streams;
-	capture->next = output->captures;
-	output->captures = capture;
-	return capture;
+	while (capture && capture->number != number)
+		capture = capture->next;
+	if (!capture) {
+		capture = capture_create(output, number, packet->time_begin);
+		if (!capture)
+			return -1;
+		capture->nr_open_streams = output->nr_xtrace_streams;
+	}
+	return capture_add_core(file, capture);
 }
 
-/* A stream that was cut short must not have snapshots that point past its end. */
-static void trim_snapshots(const struct output *output, const struct capture *capture, uint32_t cpu)
+static uint64_t part_size(const struct output_file *file, uint32_t part)
 {
-	const struct core *core = &capture->cores[cpu];
-	const off_t size = sizeof(struct ktape_xtrace_header) +
-			   howmany(core->nr_instructions, KTAPE_XTRACE_SNAPSHOT_INTERVAL) *
-				   KTAPE_XTRACE_SNAPSHOT_SIZE(output->info.vector_bits / 8);
 	char name[NAME_MAX];
-	int fd;
+	struct stat st;
 
-	capture_file_name(name, capture, KTAPE_FORMAT_XTRACE_SNAPSHOT, cpu, core->is_main);
-	fd = openat(output->dir, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	if (lseek(fd, 0, SEEK_END) > size && ftruncate(fd, size))
-		output_fail(output, name, errno);
-	close(fd);
+	capture_file_name(name, file->capture, file_member(file), KTAPE_FORMAT_XTRACE, part);
+	return fstatat(file->output->dir, name, &st, AT_SYMLINK_NOFOLLOW) ? 0 : st.st_size;
 }
 
-static int finish_capture(struct output *output, struct capture *capture)
+/* Returns an errno value. */
+static int place_snapshots(const struct output_file *file, int fd)
 {
-	struct capture **link = &output->captures;
-	int err;
+	const size_t size = KTAPE_XTRACE_SNAPSHOT_SIZE(file->output->info.vector_bits / 8);
+	const struct member *member = file_member(file);
+	uint64_t start = 0, end = part_size(file, 0);
+	off_t at = sizeof(struct ktape_xtrace_header);
+	struct ktape_xtrace_snapshot_head head;
+	uint32_t part = 0;
 
-	for (uint32_t cpu = 0; cpu < output->stream_limit; cpu++) {
-		if (capture->cores[cpu].is_cut)
-			trim_snapshots(output, capture, cpu);
+	for (; pread(fd, &head, sizeof(head), at) == sizeof(head); at += (off_t)size) {
+		if (le64toh(head.user_instructions) >= member->nr_instructions)
+			return ftruncate(fd, at) ? errno : 0;
+		while (le64toh(head.offset) >= end && part < member->nr_splits) {
+			start = end;
+			end += part_size(file, ++part);
+		}
+		head.file = htole64(part);
+		head.offset = htole64(le64toh(head.offset) - start);
+		if (part && pwrite(fd, &head, sizeof(head), at) < 0)
+			return errno;
 	}
-	err = capture_write_summary(output, capture);
-	while (*link != capture)
-		link = &(*link)->next;
-	*link = capture->next;
-	free(capture);
+	return 0;
+}
+
+/* The module's snapshots know neither of parts, nor that the stream was cut short. */
+static int settle_snapshots(const struct output_file *file)
+{
+	const struct member *member = file_member(file);
+	char name[NAME_MAX];
+	int fd, error;
+
+	if (!member->is_cut && !member->nr_splits)
+		return 0;
+	capture_file_name(name, file->capture, member, KTAPE_FORMAT_XTRACE_SNAPSHOT, 0);
+	fd = openat(file->output->dir, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return errno == ENOENT ? 0 : output_fail(file->output, name, errno);
+	error = place_snapshots(file, fd);
+	close(fd);
+	return error ? output_fail(file->output, name, error) : 0;
+}
+
+/* Nothing says that a thread was the last, so its capture stays open for more. */
+static int leave_capture(struct output_file *file)
+{
+	struct capture *capture = file->capture;
+	struct member *member = file_member(file);
+	int err = capture_close_file(file);
+
+	if (++member->nr_closed == NR_FILES)
+		err |= settle_snapshots(file);
+	file->capture = NULL;
+	capture->has_news = true;
+	if (--capture->nr_open_streams)
+		return err;
+	if (!output_has_threads(file->output))
+		return capture_finish(file->output, capture) | err;
+	if (member->end != KTAPE_XTRACE_END_EXIT || capture->nr_members <= FEW_THREADS)
+		err |= capture_describe(file->output, capture);
 	return err;
 }
 
 static int xtrace_open(struct output_file *file)
 {
-	file->output->stream_limit = file->channel->stream_limit;
+	file->output->xtrace_flags = file->channel->flags;
 	file->output->nr_xtrace_streams++;
 	return 0;
 }
 
 static int xtrace_before_packet(struct output_file *file, const struct ktape_packet *packet)
 {
-	const struct capture *capture = get_capture(file->output, packet);
-
-	if (!capture)
+	if (!file->capture && join_capture(file, packet))
 		return -1;
-	if (file->fd >= 0)
-		return 0;
-	return capture_open_file(file, capture, packet->tag & KTAPE_XTRACE_TAG_MAIN);
+	file_member(file)->is_main |= !!(packet->tag & KTAPE_XTRACE_TAG_MAIN);
+	return file->fd >= 0 ? 0 : capture_open_file(file);
 }
 
 static int xtrace_after_packet(struct output_file *file, const struct ktape_packet *packet)
 {
-	struct capture *capture = get_capture(file->output, packet);
-	struct core *core;
-	int err;
+	struct member *member;
 
-	if (!capture)
+	if (!file->capture)
 		return -1;
-	core = &capture->cores[file->cpu];
-	core->is_traced = true;
-	core->is_main |= !!(packet->tag & KTAPE_XTRACE_TAG_MAIN);
-	core->is_cut |= file->is_cut && packet->used;
-	capture->is_cut |= core->is_cut;
+	member = file_member(file);
+	member->is_cut |= file->is_cut && packet->used;
 	if (!file->is_cut)
-		core->nr_instructions += packet->nr_events;
-	if (KTAPE_XTRACE_TAG_END(packet->tag) == KTAPE_XTRACE_GOES_ON)
+		member->nr_instructions += packet->nr_events;
+	if (KTAPE_XTRACE_TAG_END(packet->tag) != KTAPE_XTRACE_GOES_ON) {
+		member->end = KTAPE_XTRACE_TAG_END(packet->tag);
+		return leave_capture(file);
+	}
+	if (!(packet->tag & KTAPE_XTRACE_TAG_SPLIT) || file->is_cut)
 		return 0;
-
-	capture->end = KTAPE_XTRACE_TAG_END(packet->tag);
-	err = capture_close_file(file, capture, core->is_main);
-	return --capture->nr_open_streams ? err : finish_capture(file->output, capture) | err;
+	member->nr_splits = ++file->part;
+	return output_file_close(file);
 }
 
 const struct output_ops xtrace_output_ops = {

@@ -113,7 +113,7 @@ static const struct image_ops snapshot_ops = {
 /* The metadata comes after the snapshot, and so describes every event in it. */
 static int save(struct image *image, int session, const char *path, struct image_totals *totals)
 {
-	char *metadata;
+	char *metadata, *maps = NULL;
 	int ret = ktape_session_get_info(session, &image->info);
 
 	for (uint32_t id = 0; !ret && id < image->info.nr_channels; id++)
@@ -124,9 +124,13 @@ static int save(struct image *image, int session, const char *path, struct image
 		return fail("cannot query the session: %s", strerror(-ret));
 	image->metadata = metadata;
 	image->metadata_length = ret;
+	ret = ktape_session_get_maps(session, &maps);
+	image->maps = maps;
+	image->maps_length = ret > 0 ? ret : 0;
 	ret = image->info.nr_channels ? image_save(image, path, totals) :
 					fail("the session has no channels");
 	free(metadata);
+	free(maps);
 	return ret;
 }
 

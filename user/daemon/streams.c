@@ -32,7 +32,8 @@ static int open_stream(struct streams *streams, int session,
 	if (fd == -EBUSY)
 		return fail(HAS_A_READER);
 	if (fd < 0)
-		return fail("cannot open the stream of CPU %u: %s", cpu, strerror(-fd));
+		return fail("cannot open stream %u of channel '%s': %s", cpu, channel->name,
+			    strerror(-fd));
 
 	list = reallocarray(streams->list, streams->count + 1, sizeof(*list));
 	if (!list) {

@@ -157,12 +157,24 @@ static int begin_at_pcinst(struct stretch *stretch)
 	return 0;
 }
 
-static int pass_captures_before(struct stretch *stretch, uint64_t capture)
+/* A pool's stream has the threads of one capture in no order of their ids. */
+static bool is_earlier(const struct stretch *stretch, const struct piece *piece)
+{
+	const uint32_t number = KTAPE_XTRACE_TAG_CAPTURE(piece->tag);
+
+	if (number != KTAPE_XTRACE_TAG_CAPTURE(stretch->capture))
+		return number < KTAPE_XTRACE_TAG_CAPTURE(stretch->capture);
+	return capture_key(piece->tag) != stretch->capture && piece->time_begin <= stretch->time;
+}
+
+static int pass_captures(struct stretch *stretch, bool with_its_own)
 {
 	for (int i = SNAPSHOTS; i < NR_XTRACE_STREAMS; i++) {
 		struct cursor *cursor = &stretch->cursors[i];
 
-		while (cursor->has_piece && KTAPE_XTRACE_TAG_CAPTURE(cursor->piece.tag) < capture) {
+		while (cursor->has_piece &&
+		       (is_earlier(stretch, &cursor->piece) ||
+			(with_its_own && cursor_is_in(cursor, stretch->capture)))) {
 			if (cursor_advance(cursor))
 				return -1;
 		}
@@ -170,7 +182,7 @@ static int pass_captures_before(struct stretch *stretch, uint64_t capture)
 	return 0;
 }
 
-int stretch_find(struct stretch *stretch, uint32_t capture)
+int stretch_find(struct stretch *stretch, uint64_t capture)
 {
 	const struct cursor *cursor = &stretch->cursors[INSTRUCTIONS];
 	int ret;
@@ -179,6 +191,7 @@ int stretch_find(struct stretch *stretch, uint32_t capture)
 		stretch->task.rest[0] = '\0';
 		stretch->has_looked_ahead = false;
 		stretch->later_tags = 0;
+		stretch->time = cursor->piece.time_begin;
 	}
 	stretch->capture = capture;
 	stretch->has_snapshots = false;
@@ -187,7 +200,7 @@ int stretch_find(struct stretch *stretch, uint32_t capture)
 	stretch->nr_skipped =
 		cursor_is_in(cursor, capture) && !cursor->piece.position ? 0 : UNKNOWN_COUNT;
 
-	ret = pass_captures_before(stretch, capture);
+	ret = pass_captures(stretch, false);
 	while (!ret && cursor_is_in(cursor, capture))
 		ret = begin_at_snapshot(stretch) ?: begin_at_pcinst(stretch);
 	return ret < 0 ? -1 : 0;
@@ -212,7 +225,7 @@ static int look_for_main(struct stretch *stretch)
 int stretch_finish(struct stretch *stretch)
 {
 	if (!cursor_is_in(&stretch->cursors[INSTRUCTIONS], stretch->capture))
-		return pass_captures_before(stretch, stretch->capture + 1ULL);
+		return pass_captures(stretch, true);
 	return stretch->has_looked_ahead ? 0 : look_for_main(stretch);
 }
 
@@ -225,14 +238,19 @@ uint64_t stretch_tags(const struct stretch *stretch)
 	return tags;
 }
 
-int stretch_open(struct stretch *stretch, const struct capture *capture)
+int stretch_open(struct stretch *stretch, struct capture *capture)
 {
 	struct output_file *files = stretch->files;
-	const struct ktape_xtrace_header header = xtrace_header(files->output->info.vector_bits);
+	const struct ktape_xtrace_header header =
+		xtrace_header(files->output->info.vector_bits, files->channel->flags);
 
 	for (int i = 0; i < NR_XTRACE_STREAMS; i++) {
-		if (capture_open_file(&files[i], capture,
-				      stretch_tags(stretch) & KTAPE_XTRACE_TAG_MAIN))
+		if (capture ? capture_add_core(&files[i], capture) :
+			      capture_add_thread(&files[i], stretch->capture))
+			return -1;
+		file_member(&files[i])->is_main |=
+			!!(stretch_tags(stretch) & KTAPE_XTRACE_TAG_MAIN);
+		if (capture_open_file(&files[i]))
 			return -1;
 	}
 	if (append(&files[SNAPSHOTS], &header, sizeof(header)))

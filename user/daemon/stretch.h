@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Copies one CPU's instructions from an image, a stretch at a time. A stretch begins
+ * Copies one stream's instructions from an image, a stretch at a time. A stretch begins
  * at a snapshot, and ends with its capture or where a piece is missing. Its files
  * count bytes and instructions from its own start.
  */
@@ -22,7 +22,8 @@ enum {
 struct stretch {
 	struct cursor cursors[NR_XTRACE_STREAMS];
 	struct output_file files[NR_XTRACE_STREAMS];
-	uint32_t capture; /* the module's number for it */
+	uint64_t capture; /* a capture_key() */
+	uint64_t time; /* of its first piece that is left */
 	bool has_looked_ahead; /* to the end of that */
 	uint64_t later_tags;
 	bool has_copied; /* any stretch so far */
@@ -40,9 +41,9 @@ struct stretch {
 };
 
 /* Finds the next stretch of @capture. Unless there is one, @has_more stays false. */
-int stretch_find(struct stretch *stretch, uint32_t capture);
-/* Creates the files, even of no stretch. */
-int stretch_open(struct stretch *stretch, const struct capture *capture);
+int stretch_find(struct stretch *stretch, uint64_t capture);
+/* Creates the files, even of no stretch. A thread finds its own @capture. */
+int stretch_open(struct stretch *stretch, struct capture *capture);
 /* Copies one piece, with its snapshots and its lines of the task list. */
 int stretch_copy(struct stretch *stretch);
 /* After the last piece: reads on until stretch_tags() has all that the streams say. */

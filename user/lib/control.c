@@ -104,6 +104,11 @@ int ktape_session_get_metadata(int session, char **text)
 	return get_plain_text(session, KTAPE_IOC_METADATA, text);
 }
 
+int ktape_session_get_maps(int session, char **text)
+{
+	return get_plain_text(session, KTAPE_IOC_MAPS, text);
+}
+
 int ktape_session_start(int session)
 {
 	return ktape_call(session, KTAPE_IOC_SESSION_START, NULL);

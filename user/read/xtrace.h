@@ -8,9 +8,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#include <ktape/uapi.h>
 #include <ktape/xtrace.h>
 
 #define XTRACE_TASKS_HEADING "#ktape-tasks 1\n#offset\tinstruction\ttid\tpid\tcomm\n"
+#define XTRACE_MAPS_HEADING "#ktape-maps 1\n#pid\tstart\tend\toffset\tpath\n"
 #define XTRACE_MAX_TASK_LINE 160
 #define XTRACE_MAX_IOVECS 1024
 #define XTRACE_MAX_SCALE 8
@@ -57,12 +59,17 @@ static inline uint32_t xtrace_item_size(const uint8_t *item)
 	}
 }
 
-static inline struct ktape_xtrace_header xtrace_header(uint32_t vector_bits)
+/* @flags are the channel's. */
+static inline struct ktape_xtrace_header xtrace_header(uint32_t vector_bits, uint32_t flags)
 {
-	return (struct ktape_xtrace_header){ .magic = { 'X', 'T', 'R', 'C' },
-					     .version = htole64(KTAPE_XTRACE_VERSION),
-					     .kind = KTAPE_XTRACE_KIND_CORE,
-					     .vector_bits = htole32(vector_bits) };
+	return (struct ktape_xtrace_header){
+		.magic = { 'X', 'T', 'R', 'C' },
+		.version = htole64(KTAPE_XTRACE_VERSION),
+		.kind = flags & KTAPE_CHANNEL_PER_THREAD ? KTAPE_XTRACE_KIND_THREAD :
+							   KTAPE_XTRACE_KIND_CORE,
+		.has_memory_order = !!(flags & KTAPE_CHANNEL_MEMORY_ORDER),
+		.vector_bits = htole32(vector_bits),
+	};
 }
 
 struct xtrace_task {

@@ -44,7 +44,8 @@ static bool pass_heading(struct window *window, const void *heading, uint32_t si
 int check_snapshots(struct window *window)
 {
 	const uint32_t vector_bits = window->stream->image->info.vector_bits;
-	const struct ktape_xtrace_header header = xtrace_header(vector_bits);
+	const struct ktape_xtrace_header header =
+		xtrace_header(vector_bits, window->stream->channel->flags);
 	struct ktape_xtrace_snapshot_head head;
 	struct ktape_xtrace_snapshot_tail tail;
 	uint64_t least_offset = 0;

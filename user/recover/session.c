@@ -184,22 +184,23 @@ static void add_stream(struct session *session, const struct record *record)
 		session->is_damaged = true;
 }
 
-static void add_metadata(struct session *session, const struct record *record)
+/* Appends to @text, which has room for all of the journal or else for @most bytes. */
+static void add_text(struct session *session, const struct record *record, const char *text,
+		     uint32_t *length, uint32_t most)
 {
-	struct image *image = &session->image;
-
 	if (record->is_cut)
 		return;
-	if (record->extra_size <= MAX_METADATA_LENGTH - image->metadata_length &&
-	    journal_read(&session->journal, record->extra,
-			 (char *)image->metadata + image->metadata_length, record->extra_size))
-		image->metadata_length += record->extra_size;
+	if (record->extra_size <= most - *length &&
+	    journal_read(&session->journal, record->extra, (char *)text + *length,
+			 record->extra_size))
+		*length += record->extra_size;
 	else
 		session->is_damaged = true;
 }
 
 int session_open(struct session *session, struct memory *memory, const struct journal_link *link)
 {
+	struct image *image = &session->image;
 	struct record record = {};
 
 	*session = (struct session){ .image.ops = &stream_ops };
@@ -213,11 +214,16 @@ int session_open(struct session *session, struct memory *memory, const struct jo
 
 	/* Only the pages that get text take memory. */
 	session->image.metadata = calloc(MIN(session->journal.length, MAX_METADATA_LENGTH) + 1, 1);
-	if (!session->image.metadata)
+	session->image.maps = calloc(MIN(session->journal.length, KTAPE_MAX_MAPS_SIZE) + 1, 1);
+	if (!session->image.metadata || !session->image.maps)
 		return fail("out of memory");
 	while (journal_next(&session->journal, &record)) {
 		if (record.type == KTAPE_DUMP_METADATA)
-			add_metadata(session, &record);
+			add_text(session, &record, image->metadata, &image->metadata_length,
+				 MAX_METADATA_LENGTH);
+		else if (record.type == KTAPE_DUMP_MAPS)
+			add_text(session, &record, image->maps, &image->maps_length,
+				 KTAPE_MAX_MAPS_SIZE);
 		else if (record.type == KTAPE_DUMP_STREAM)
 			add_stream(session, &record);
 		else if (record.type == KTAPE_DUMP_CHANNEL && add_channel(session, &record))
@@ -233,5 +239,6 @@ void session_close(struct session *session)
 	for (uint32_t id = 0; id < KTAPE_MAX_CHANNELS; id++)
 		free(session->streams[id]);
 	free((char *)session->image.metadata);
+	free((char *)session->image.maps);
 	journal_close(&session->journal);
 }
