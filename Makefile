@@ -25,6 +25,7 @@ objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
 DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
 RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
+ANALYSIS_OBJECTS := $(call objects,user/analysis/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
 .PHONY: all module tools install clean test test-slow demo bench fuzz lint format
@@ -51,7 +52,7 @@ $(O)/$(SONAME): $(LIB_OBJECTS) user/lib/libktape.map
 $(O)/libktape.so: $(O)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(O)/ktape: $(CLI_OBJECTS) $(RECOVER_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
+$(O)/ktape: $(CLI_OBJECTS) $(ANALYSIS_OBJECTS) $(RECOVER_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lkdumpfile $(LDLIBS)
 
 $(O)/ktaped: $(O)/user/daemon/ktaped.o $(DRAIN_OBJECTS) $(O)/libktape.a

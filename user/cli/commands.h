@@ -15,5 +15,10 @@ int cmd_disable(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_list(int argc, char **argv);
 int cmd_mark(int argc, char **argv);
+int cmd_dump(int argc, char **argv);
+int cmd_stat(int argc, char **argv);
+int cmd_verify(int argc, char **argv);
+int cmd_slice(int argc, char **argv);
+int cmd_export(int argc, char **argv);
 
 #endif /* KTAPE_COMMANDS_H */

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/reading.h"
 #include "daemon/message.h"
 #include "lib/nearest.h"
 
@@ -24,6 +25,40 @@
 	"      --json           the list, for programs\n"                                         \
 	"      --stale          search all of it, and take what earlier boots have left too\n\n"  \
 	"The exit status is 3 if the dump is truncated or damaged, but gave something.\n"
+
+#define PID_HELP "      --pid PID        only this process's instructions\n"
+#define SYSROOT_HELP "      --sysroot DIR    look for the traced programs' files under DIR\n"
+
+#define DUMP_OPTIONS_HELP                                                                         \
+	READING_HELP PID_HELP                                                                     \
+		"      --skip N         leave out each stream's first N instructions\n"           \
+		"  -n, --count N        show only N instructions of each stream\n"                \
+		"      --merge          interleave the streams by TIME; N then counts them all\n" \
+		"      --snapshots      show the register snapshots instead\n" SYSROOT_HELP       \
+		"      --json           an object on each line, for programs\n"
+
+#define STAT_OPTIONS_HELP                                                                                   \
+	READING_HELP PID_HELP                                                                               \
+		"      --top N          rows in each list (default: 15, or all with --json)\n" SYSROOT_HELP \
+		"      --json           everything, for programs\n"
+
+#define SLICE_OPTIONS_HELP                                                            \
+	READING_HELP                                                                  \
+	"  -o, --output DIR     a new directory for the slice\n"                      \
+	"      --snapshot N     begin at this snapshot of each stream (default: 0)\n" \
+	"  -n, --count N        keep only N instructions of each stream, such as 10M\n"
+
+#define EXPORT_OPTIONS_HELP                                                                        \
+	READING_HELP PID_HELP                                                                      \
+		"      --to FORMAT      champsim, or bbv for SimPoint's basic-block vectors\n"     \
+		"  -o, --output FILE    instead of the standard output; .gz and .xz compress it\n" \
+		"      --interval N     instructions in a vector (default: 1M)\n"
+
+#define VERIFY_OPTIONS_HELP                                                                          \
+	READING_HELP                                                                                 \
+	"      --writers WHO    who else wrote to memory: traced (nobody), any, or auto (default)\n" \
+	"      --json           the result, for programs\n\n"                                        \
+	"The exit status is 0 if the trace is sound, 1 if it has errors, and 2 if it was not read.\n"
 
 static const struct command {
 	const char *name;
@@ -56,6 +91,16 @@ static const struct command {
 	{ "list", cmd_list, "[--names|--json] [PATTERN]",
 	  "List the events that -e accepts, with their fields", LIST_OPTIONS_HELP },
 	{ "mark", cmd_mark, "TEXT...", "Put text into the sessions that record user:mark", "" },
+	{ "dump", cmd_dump, "TRACE [OPTIONS]",
+	  "Disassemble an instruction trace, with symbols and values", DUMP_OPTIONS_HELP },
+	{ "stat", cmd_stat, "TRACE [OPTIONS]",
+	  "Show a trace's instruction mix, hot functions and footprint", STAT_OPTIONS_HELP },
+	{ "verify", cmd_verify, "TRACE [OPTIONS]",
+	  "Check an instruction trace's grammar, flow and values", VERIFY_OPTIONS_HELP },
+	{ "slice", cmd_slice, "TRACE -o DIR [OPTIONS]",
+	  "Cut a trace of its own out of an instruction trace", SLICE_OPTIONS_HELP },
+	{ "export", cmd_export, "TRACE --to champsim|bbv [OPTIONS]",
+	  "Convert a stream for ChampSim or SimPoint", EXPORT_OPTIONS_HELP },
 };
 
 #define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))

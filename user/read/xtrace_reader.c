@@ -211,7 +211,7 @@ bool xtrace_read(struct xtrace_reader *reader)
 	const uint8_t *at;
 	uint32_t size;
 
-	if (reader->has_failed)
+	if (reader->has_failed || reader->nr_instructions == reader->max_instructions)
 		return false;
 	record->offset = reader->end_offset - (reader->end - reader->at);
 	record->number = reader->nr_instructions;
@@ -265,7 +265,9 @@ void xtrace_reader_seek(struct xtrace_reader *reader, const struct xtrace_snapsh
 
 void xtrace_reader_open(struct xtrace_reader *reader, const struct xtrace_stream *stream)
 {
-	*reader = (struct xtrace_reader){ .stream = stream, .fd = -1 };
+	*reader = (struct xtrace_reader){ .stream = stream,
+					  .max_instructions = UINT64_MAX,
+					  .fd = -1 };
 	reader->buffer =
 		or_exit(malloc(MIN(BUFFER_SIZE, xtrace_stream_size(stream)) + XTRACE_ITEM_HEAD));
 	memset(reader->buffer, 0, XTRACE_ITEM_HEAD);

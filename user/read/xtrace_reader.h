@@ -38,6 +38,7 @@ struct xtrace_reader {
 	uint64_t nr_el1_instructions;
 	uint32_t zero_size; /* of DC ZVA's block, or 0 until the program has asked */
 	bool has_failed;
+	uint64_t max_instructions; /* the stream seems to end after this many */
 
 	bool knows_pc;
 	uint8_t *buffer;

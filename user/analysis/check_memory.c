@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/**
+ * DOC: Loads against stores
+ *
+ * What system calls and breaks in the flow may have changed is forgotten. If a load
+ * then differs from what memory is known to hold, either the trace is wrong or
+ * someone else has written. It is
+ *
+ * - unexplained, if the bytes were only ever loaded: the vDSO's data is like that;
+ * - wrong, if the trace holds every writer of the address space, in order;
+ * - unexplained, if there is a sign of another writer, or if the program has
+ *   synchronised since the store, as it must to see another thread's data;
+ * - and otherwise on trial. A twin of the registers takes the stored value in place of
+ *   the loaded one. If the instructions that follow refute the twin, the program
+ *   really saw what the trace says, and so there is another writer after all.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "analysis/checker.h"
+#include "analysis/shadow.h"
+#include "read/alloc.h"
+
+#define MAX_ACCESS (1 << XTRACE_MAX_SCALE)
+#define MAX_SHOWN_BYTES 16
+#define MAX_TRIAL_LENGTH 1000
+#define MAX_TRIED_ITEMS 256
+#define MAX_ZERO_SIZE 2048
+
+struct space {
+	struct shadow shadow;
+	bool is_used;
+	uint32_t tid; /* the first that the task lists have */
+	const struct xtrace_stream *stream; /* likewise */
+	bool has_several_streams;
+	bool has_threads;
+	bool has_other_writers;
+	bool is_all_traced; /* every thread, all the time */
+};
+
+struct space_entry {
+	struct table_key pid;
+	struct space *space;
+};
+
+struct trial {
+	struct replay twin;
+	struct xtrace_record record; /* only its place is of use */
+	char charge[256];
+};
+
+static struct space *get_space(struct capture_checker *checker, uint32_t pid)
+{
+	struct space_entry *entry = table_get(&checker->spaces, pid, 0);
+
+	if (entry->space)
+		return entry->space;
+	entry->space = or_exit(calloc(1, sizeof(*entry->space)));
+	shadow_init(&entry->space->shadow);
+	entry->space->is_all_traced = checker->summary.is_together;
+	/* Tasks that are unknown can be of any process. */
+	entry->space->has_threads = !pid && checker->capture->nr_streams > 1;
+	entry->space->has_other_writers =
+		checker->summary.is_partial || (checker->is_ordered && !checker->is_whole) ||
+		(entry->space->has_threads && checker->is_core && checker->is_ordered);
+	return entry->space;
+}
+
+static void survey_stream(struct capture_checker *checker, const struct xtrace_stream *stream)
+{
+	struct xtrace_trace muted = { .dir = stream->trace->dir, .problems.is_quiet = true };
+	struct xtrace_stream copy = *stream;
+	struct xtrace_tasks tasks;
+
+	copy.trace = &muted;
+	for (xtrace_tasks_open(&tasks, &copy); tasks.file; xtrace_tasks_advance(&tasks)) {
+		struct space *space = get_space(checker, tasks.next.pid);
+
+		if (!space->stream) {
+			space->stream = stream;
+			space->tid = tasks.next.tid;
+		}
+		space->has_several_streams |= space->stream != stream;
+		space->has_threads |=
+			space->tid != tasks.next.tid || tasks.next.tid != tasks.next.pid;
+	}
+	problems_free(&muted.problems);
+}
+
+void spaces_survey(struct capture_checker *checker)
+{
+	checker->spaces = TABLE_OF(struct space_entry);
+	for_each_xtrace_stream(stream, checker->capture)
+		survey_stream(checker, stream);
+}
+
+void spaces_forget(struct capture_checker *checker)
+{
+	while (checker->nr_used_spaces) {
+		struct space *space = checker->used_spaces[--checker->nr_used_spaces];
+
+		shadow_free(&space->shadow);
+		shadow_init(&space->shadow);
+		space->is_used = false;
+	}
+}
+
+void spaces_free(struct capture_checker *checker)
+{
+	spaces_forget(checker);
+	for (size_t i = 0; i < checker->spaces.count; i++)
+		free(((struct space_entry *)table_at(&checker->spaces, i))->space);
+	table_clear(&checker->spaces);
+	free(checker->used_spaces);
+}
+
+static void end_trial(struct stream_checker *checker, bool is_acquitted)
+{
+	struct trial *trial = checker->memory.trial;
+
+	if (!trial)
+		return;
+	if (is_acquitted) {
+		checker->memory.space->has_other_writers = true;
+		checker->capture->totals->nr_unexplained_loads++;
+	} else {
+		xtrace_complain(checker->reader.stream, &trial->record, "%s", trial->charge);
+	}
+	free(trial);
+	checker->memory.trial = NULL;
+}
+
+/* It is unknown when the kernel writes, between this stream's last TIME and its next. */
+static void forget(struct stream_checker *checker, uint64_t address, uint64_t size)
+{
+	struct memory_checker *memory = &checker->memory;
+
+	address = xtrace_untagged(address);
+	shadow_forget(&memory->space->shadow, address, size);
+	if (!size || !checker->capture->is_ordered)
+		return;
+	memory->late.size = memory->late.size && (memory->late.address != address ||
+						  memory->late.size != size) ?
+				    SYSCALL_ANY_SIZE :
+				    size;
+	memory->late.address = address;
+}
+
+void memory_switch_task(struct stream_checker *checker)
+{
+	struct capture_checker *capture = checker->capture;
+	struct space *space = get_space(capture, checker->reader.task.pid);
+
+	end_trial(checker, false);
+	if (!space->is_used) {
+		space->is_used = true;
+		capture->used_spaces =
+			grow(capture->used_spaces, capture->nr_used_spaces, sizeof(space));
+		capture->used_spaces[capture->nr_used_spaces++] = space;
+	}
+	checker->memory.is_in_call &= space == checker->memory.space && !capture->is_core;
+	checker->memory.space = space;
+	forget(checker, 0, SYSCALL_ANY_SIZE);
+}
+
+static void describe(char *to, size_t room, const uint8_t *item, const uint8_t *expected)
+{
+	const uint8_t *found = xtrace_access_bytes(item);
+	const uint32_t size = MIN(xtrace_access_size(item), MAX_SHOWN_BYTES);
+	char hex[2][2 * MAX_SHOWN_BYTES + 1];
+	uint32_t start = 0;
+
+	while (start + size < xtrace_access_size(item) &&
+	       !memcmp(found + start, expected + start, size))
+		start += size;
+	for (uint32_t i = 0; i < size; i++) {
+		sprintf(hex[0] + 2 * i, "%02x", found[start + size - 1 - i]);
+		sprintf(hex[1] + 2 * i, "%02x", expected[start + size - 1 - i]);
+	}
+	snprintf(to, room, "the load from %#" PRIx64 " gives 0x%s, but earlier stores left 0x%s",
+		 xtrace_word(item, 0) + start, hex[0], hex[1]);
+}
+
+static void begin_trial(struct stream_checker *checker, const struct op *op, const uint8_t *item,
+			const uint8_t *expected, bool has_defence)
+{
+	struct xtrace_record altered = checker->reader.record;
+	struct trial *trial = or_exit(malloc(sizeof(*trial)));
+	const size_t size = altered.end - altered.items;
+	uint8_t items[MAX_TRIED_ITEMS];
+
+	trial->record = altered;
+	trial->twin = checker->replay;
+	describe(trial->charge, sizeof(trial->charge), item, expected);
+	checker->memory.trial = trial;
+	if (!has_defence || size > sizeof(items))
+		return end_trial(checker, false);
+	memcpy(items, altered.items, size);
+	memcpy(items + (xtrace_access_bytes(item) - altered.items), expected,
+	       xtrace_access_size(item));
+	altered.items = items;
+	altered.end = items + size;
+	if (!replay_step(&trial->twin, op, &altered))
+		end_trial(checker, true);
+}
+
+static bool holds_every_writer(const struct capture_checker *checker, const struct space *space)
+{
+	if (checker->writers != WRITERS_BY_EVIDENCE)
+		return checker->writers == WRITERS_TRACED;
+	return space->is_all_traced && !space->has_other_writers &&
+	       (checker->is_ordered || !space->has_threads);
+}
+
+static bool may_be_shared(const struct capture_checker *checker, const struct space *space)
+{
+	return checker->writers == WRITERS_ANY || space->has_other_writers ||
+	       (space->has_threads && !checker->is_ordered);
+}
+
+static void check_load(struct stream_checker *checker, const struct op *op, const uint8_t *item)
+{
+	const struct capture_checker *capture = checker->capture;
+	struct space *space = checker->memory.space;
+	uint8_t expected[MAX_ACCESS];
+	const struct shadow_comparison comparison =
+		shadow_load(&space->shadow, xtrace_address(item), xtrace_access_bytes(item),
+			    xtrace_access_size(item), expected);
+
+	capture->totals->nr_loads++;
+	capture->totals->nr_checked_loads += comparison.is_any_known;
+	if (!comparison.differs)
+		return;
+	if (comparison.differs > SHADOW_LOADED && holds_every_writer(capture, space))
+		begin_trial(checker, op, item, expected, false);
+	else if (comparison.differs <= SHADOW_PUBLISHED || may_be_shared(capture, space) ||
+		 checker->memory.trial)
+		capture->totals->nr_unexplained_loads++;
+	else
+		begin_trial(checker, op, item, expected, comparison.differs == SHADOW_VOUCHED);
+}
+
+void memory_before(struct stream_checker *checker, const struct op *op)
+{
+	const struct xtrace_record *record = &checker->reader.record;
+	struct memory_checker *memory = &checker->memory;
+
+	memory->is_in_call = false;
+	if (memory->trial && !replay_step(&memory->trial->twin, op, record))
+		end_trial(checker, true);
+	if (memory->trial && record->number - memory->trial->record.number > MAX_TRIAL_LENGTH)
+		end_trial(checker, false);
+	if (op->is_ordering)
+		shadow_synchronise(&memory->space->shadow);
+	if (!op->access)
+		return;
+	if (memory->late.size) {
+		shadow_forget(&memory->space->shadow, memory->late.address, memory->late.size);
+		memory->late.size = 0;
+	}
+	for_each_xtrace_item(item, record) {
+		if (xtrace_is_load(item))
+			check_load(checker, op, item);
+	}
+}
+
+static void zero_block(struct shadow *shadow, uint64_t address, uint32_t size)
+{
+	static const uint8_t zeros[MAX_ZERO_SIZE];
+
+	if (size)
+		shadow_store(shadow, address & -(uint64_t)size, zeros, size, true);
+	else
+		shadow_forget(shadow, address & -(uint64_t)MAX_ZERO_SIZE, MAX_ZERO_SIZE);
+}
+
+static void apply_call(struct stream_checker *checker, uint64_t result)
+{
+	const struct syscall_effect effect = syscall_effect(&checker->memory.call, result);
+	struct space *space = checker->memory.space;
+
+	forget(checker, effect.address, effect.size);
+	if (effect.waits)
+		shadow_synchronise(&space->shadow);
+	space->has_threads |= effect.starts_thread;
+	space->has_other_writers |= effect.lets_others_write;
+	/* Only threads that start together take their offspring along. */
+	space->is_all_traced &= !effect.starts_thread || checker->capture->summary.is_together;
+}
+
+static void begin_call(struct stream_checker *checker)
+{
+	const uint8_t *item = checker->reader.record.items;
+	struct syscall *call = &checker->memory.call;
+
+	call->number = (uint32_t)xtrace_word(item, 0);
+	for (unsigned int i = 1; i < XTRACE_NR_SVCARGS; i++)
+		call->args[i - 1] = xtrace_word(item + i * XTRACE_ITEM_HEAD, 0);
+	checker->memory.is_in_call = true;
+	apply_call(checker, 0);
+}
+
+void memory_after(struct stream_checker *checker, const struct op *op)
+{
+	const struct xtrace_record *record = &checker->reader.record;
+	struct shadow *shadow = &checker->memory.space->shadow;
+
+	if (op->flow == FLOW_SVC)
+		return begin_call(checker);
+	if (op->flow == FLOW_UNKNOWN ||
+	    (op->access == ACCESS_SOME && record->end - record->items <= (long)XTRACE_ITEM_HEAD))
+		forget(checker, 0, SYSCALL_ANY_SIZE);
+	if (!op->access || op->class == CLASS_LOAD)
+		return;
+	for_each_xtrace_item(item, record) {
+		if (*item == KTAPE_XTRACE_DC)
+			zero_block(shadow, xtrace_address(item), checker->reader.zero_size);
+		if (!xtrace_is_store(item))
+			continue;
+		shadow_store(shadow, xtrace_address(item), xtrace_access_bytes(item),
+			     xtrace_access_size(item), checker->replay.vouches);
+		checker->capture->totals->nr_stores++;
+		checker->capture->totals->nr_checked_stores += checker->replay.vouches;
+	}
+}
+
+/* In core mode the task may have left in one call, and come back from another. */
+static bool returns_from_call(const struct stream_checker *checker, const uint8_t *allgpr)
+{
+	const struct syscall *call = &checker->memory.call;
+
+	for (unsigned int reg = 1; reg < 6; reg++) {
+		if (xtrace_word(allgpr, reg) != call->args[reg])
+			return false;
+	}
+	return (uint32_t)xtrace_word(allgpr, 8) == call->number &&
+	       !(checker->capture->is_core && checker->memory.space->has_several_streams);
+}
+
+void memory_break(struct stream_checker *checker)
+{
+	const struct xtrace_record *record = &checker->reader.record;
+	struct memory_checker *memory = &checker->memory;
+	const bool is_return = memory->is_in_call && record->token == KTAPE_XTRACE_ALLGPR &&
+			       checker->flow.is_broken && checker->flow.needs_allgpr;
+
+	end_trial(checker, false);
+	if (record->token == KTAPE_XTRACE_SVCRET)
+		return;
+	memory->is_in_call = false;
+	if (is_return && returns_from_call(checker, record->items))
+		return apply_call(checker, xtrace_word(record->items, 0));
+	forget(checker, 0, SYSCALL_ANY_SIZE);
+	if (is_return && !checker->capture->is_core && !xtrace_word(record->items, 0) &&
+	    syscall_effect(&memory->call, 0).replaces_program)
+		memory->space->is_all_traced = true;
+}
+
+/* The thread may go on untraced, while the others are still recorded. */
+void memory_end(struct stream_checker *checker)
+{
+	struct memory_checker *memory = &checker->memory;
+
+	end_trial(checker, false);
+	if (memory->space && checker->capture->is_ordered &&
+	    !(memory->is_in_call && syscall_effect(&memory->call, 0).ends_thread))
+		memory->space->has_other_writers |= memory->space->has_threads;
+}

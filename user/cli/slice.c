@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* ktape slice: a trace that begins at one of another's snapshots. */
+#include "analysis/slice.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "daemon/message.h"
+
+static int parse(struct reading *reading, struct slice_options *slice, int argc, char **argv)
+{
+	static const struct option options[] = {
+		READING_OPTIONS,
+		{ "output", required_argument, NULL, 'o' },
+		{ "snapshot", required_argument, NULL, 's' },
+		{ "count", required_argument, NULL, 'n' },
+		{},
+	};
+	int option;
+
+	while ((option = reading_next_option(reading, argc, argv, "-:o:n:", options)) > 0) {
+		if ((option == 's' && reading_count("--snapshot", optarg, &slice->snapshot)) ||
+		    (option == 'n' && reading_count("--count", optarg, &slice->count)))
+			return -1;
+		if (option == 'o')
+			slice->directory = optarg;
+	}
+	if (!option && !slice->directory)
+		return fail("slice needs a new directory to write to; add -o DIR");
+	if (!option && !slice->count)
+		return fail(
+			"--count 0 would give an empty slice; leave it out to have all the rest");
+	return option;
+}
+
+int cmd_slice(int argc, char **argv)
+{
+	struct slice_options options = { .count = UINT64_MAX };
+	const struct xtrace_capture *capture;
+	struct reading reading = {};
+
+	if (parse(&reading, &options, argc, argv) || reading_open(&reading))
+		return EXIT_USAGE;
+	capture = reading_only_capture(&reading);
+	if (capture)
+		return reading_close(&reading, xtrace_slice(capture, &options));
+	xtrace_close(&reading.trace);
+	return EXIT_USAGE;
+}
