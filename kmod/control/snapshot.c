@@ -143,10 +143,10 @@ static int begin_locked(struct ktape_session *session, struct ktape_snapshot *re
 	ktape_snapshot_follow(session);
 	if (snapshot->is_open)
 		return -EBUSY;
+	if (!snapshot->is_held && request->flags & KTAPE_SNAPSHOT_HELD)
+		return -EAGAIN;
 	if (snapshot->is_held) {
 		visit_streams(session, share_with_copier);
-	} else if (request->flags & KTAPE_SNAPSHOT_HELD) {
-		return -EAGAIN;
 	} else {
 		visit_streams(session, pin_for_copier);
 		visit_streams(session, look_for_copier);

@@ -53,8 +53,7 @@ static void publish(struct block *block)
 	unsigned int n;
 
 	header->generation++;
-	for_each_copy(n)
-	{
+	for_each_copy(n) {
 		header->self = __pa(block->copies[n]);
 		header->header_hash = ktape_dump_hash(KTAPE_DUMP_HASH_SEED, header,
 						      offsetof(typeof(*header), header_hash));
@@ -70,7 +69,8 @@ static void point_at(u64 *addresses, const struct block *block)
 {
 	unsigned int n;
 
-	for_each_copy(n) addresses[n] = block ? __pa(block->copies[n]) : 0;
+	for_each_copy(n)
+		addresses[n] = block ? __pa(block->copies[n]) : 0;
 }
 
 /* Returns the first page of a free stretch that is as large as @order, if there is one. */
@@ -94,8 +94,7 @@ static void block_free(struct block *block)
 {
 	unsigned int n;
 
-	for_each_copy(n)
-	{
+	for_each_copy(n) {
 		if (!block->copies[n])
 			continue;
 		memzero_explicit(block->copies[n], sizeof(block->header));
@@ -112,8 +111,7 @@ static struct block *add_block(struct ktape_journal *journal, u64 id, u32 index)
 
 	if (!block)
 		return NULL;
-	for_each_copy(n)
-	{
+	for_each_copy(n) {
 		block->copies[n] = alloc_aligned_page(id ? 0 : get_order(KTAPE_DUMP_ANCHOR_ALIGN));
 		if (!block->copies[n]) {
 			block_free(block);
@@ -263,8 +261,7 @@ int __init ktape_journals_init(void)
 	anchor = ktape_journal_create();
 	if (!anchor)
 		return -ENOMEM;
-	for_each_copy(n)
-	{
+	for_each_copy(n) {
 		struct page *page = virt_to_page(anchor->tail->copies[n]);
 
 		set_page_private(page, load);

@@ -52,7 +52,10 @@ panic_in() {
 	start torn --channel torn -e crash:tick --layout "$2" --buffer-size 128K --mode overwrite --cpus 0
 	start full -e crash:tick --buffer-size 32K
 	start stop-on-panic -e crash:tick --buffer-size 64K --mode overwrite --trigger 'stop on panic'
-	taskset 2 ktape start daemon -e crash:tick --packet-size 16K -o daemon
+	taskset 2 ktape start daemon -e crash:tick,user:mark --packet-size 16K -o daemon
+	taskset 2 ktape mark drained
+	ktape stop daemon
+	ktape start daemon
 	survive_oops
 	stop_and_destroy
 

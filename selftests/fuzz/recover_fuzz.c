@@ -68,7 +68,7 @@ static void spoil_number(uint8_t *bytes, size_t size, bool is_aligned)
 /* For metadata, where a number among the letters would end the parse at once. */
 static void spoil_text(uint8_t *bytes, size_t size)
 {
-	static const char letters[] = "0123456789{}[];=:\"_ \n";
+	static const char letters[] = "0123456789{}[];=:\" _\n";
 	const size_t length = below(MIN(size, 40));
 	uint8_t *to = bytes + below(size - length);
 
@@ -206,7 +206,8 @@ static int remove_file(const char *path, const struct stat *st, int type, struct
 
 static int run(char *first, char *second, char *last)
 {
-	char *argv[] = { "recover", "dump", first, second, last, NULL };
+	char command[] = "recover", dump[] = "dump";
+	char *argv[] = { command, dump, first, second, last, NULL };
 	int status;
 
 	optind = 0;

@@ -124,15 +124,19 @@ TEST_F(guest, record_with_flight_writes_only_the_end)
 
 TEST_F(guest, the_module_starts_a_recorder_by_itself)
 {
-	ASSERT_SH(0, "rmmod inject; rmmod ktape && ! insmod /ktape.ko flight=sched,nonsense"
-		     " && ! insmod /ktape.ko flight=irq flight_size=3M && dmesg | tail -n 5");
+	ASSERT_SH(
+		0,
+		"rmmod inject; rmmod ktape && ! insmod /ktape.ko flight=sched,nonsense && ! insmod /ktape.ko flight=irq flight_size=3M && dmesg | tail -n 5");
 	EXPECT_MATCH(out, "flight=sched,nonsense: .* give events or groups");
 	EXPECT_MATCH(out, "flight_size=3M: .* power of two");
 	ASSERT_SH(
 		0,
 		"insmod /ktape.ko flight=sched,irq,syscalls flight_size=64K flight_stop=sys_enter_sync");
-	ASSERT_SH(0, "cat " SESSIONS "flight/channels/events/mode; sleep 0.01; sync; "
-		     "ktape snapshot flight -o t; cat " SESSIONS "flight/enable");
+	ASSERT_SH(
+		0,
+		"cat " SESSIONS
+		"flight/channels/events/mode; sleep 0.01; sync; ktape snapshot flight -o t; cat " SESSIONS
+		"flight/enable");
 	EXPECT_STREQ("overwrite\n0\n", out);
 	ASSERT_SH(0, "rmmod ktape && insmod /ktape.ko");
 	ASSERT_CLEAN_CTF("t");

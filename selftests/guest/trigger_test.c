@@ -46,9 +46,8 @@ TEST_F(guest, a_stop_keeps_the_stretch_that_was_asked_for)
 
 	ASSERT_SH(
 		0,
-		"ktape record -o t --no-state-dump -e sys_enter_getppid --trigger 'stop on sys_enter_sync keep 400ms' -- sh -c "
-		"'sync; until grep -q 0 " SESSIONS "*/enable || [ ! -e " SESSIONS
-		"*/enable ]; do workload getppid 20; done'");
+		"ktape record -o t --no-state-dump -e sys_enter_getppid --trigger 'stop on sys_enter_sync keep 400ms' -- sh -c 'sync; until grep -q 0 " SESSIONS
+		"*/enable || [ ! -e " SESSIONS "*/enable ]; do workload getppid 20; done'");
 	EXPECT_MATCH(err, "keep 0.4s. fired 1 time");
 	ms = sh_number(
 		"babeltrace2 --clock-seconds t | tr -d '[]' | awk '/ktape_trigger/ { t = $1 } END { printf \"%%d\", ($1 - t) * 1000 }'");
@@ -198,8 +197,9 @@ TEST_F(guest, one_cause_starts_before_it_stops_in_either_order)
 
 TEST_F(guest, a_session_with_nothing_left_to_wait_for_stops)
 {
-	ASSERT_SH(0, "ktape start s --flight " NUMBERED " --trigger 'start on sysfs' && "
-		     "ktape trigger s remove 1 && cat " SESSIONS "s/enable");
+	ASSERT_SH(0, "ktape start s --flight " NUMBERED
+		     " --trigger 'start on sysfs' && ktape trigger s remove 1 && cat " SESSIONS
+		     "s/enable");
 	EXPECT_STREQ("0\n", out);
 }
 
@@ -214,8 +214,8 @@ TEST_F(guest, triggers_on_every_interrupt_leave_the_machine_running)
 
 	ASSERT_SH(
 		0,
-		"ktape start s --flight " NUMBERED " --trigger 'start on %s_exit keep 1s' "
-		"--trigger 'stop on %s_entry' && ktape trigger s start && usleep 200000 && cat " SESSIONS
+		"ktape start s --flight " NUMBERED
+		" --trigger 'start on %s_exit keep 1s' --trigger 'stop on %s_entry' && ktape trigger s start && usleep 200000 && cat " SESSIONS
 		"s/triggers",
 		kind, kind);
 	EXPECT_MATCH(out, "^2 stop .* fired=[1-9]");
@@ -257,17 +257,19 @@ TEST_F(guest, a_drained_session_takes_triggers_while_it_runs)
 
 TEST_F(guest, sysfs_alone_can_do_it)
 {
-	ASSERT_SH(0, "cd " SESSIONS
-		     " && echo s >../create && cd s && echo e mode=overwrite >add_channel"
-		     " && echo " NUMBER_EVENT " >channels/e/events && echo start >trigger");
+	ASSERT_SH(
+		0,
+		"cd " SESSIONS
+		" && echo s >../create && cd s && echo e mode=overwrite >add_channel && echo " NUMBER_EVENT
+		" >channels/e/events && echo start >trigger");
 	emit_numbers(1, 10);
 	ASSERT_SH(
 		0,
-		"cd " SESSIONS "s && echo stop >trigger && cat enable"
-		" && for bad in 1 pause 'stop keep=5' 'stop on=oops'; do ! echo $bad >trigger || exit; done"
-		" && for bad in stop 'stop on=nonsense' 'stop on=panic keep=1s'; do ! echo $bad >add_trigger || exit; done"
-		" && echo stop on=sys_enter_sync >add_trigger && echo start on=sysfs keep=2ms >add_trigger"
-		" && echo 1 >remove_trigger && ! echo 1 >remove_trigger && cat triggers");
+		"cd " SESSIONS "s && set -e; echo stop >trigger; cat enable\n"
+		"for bad in 1 pause 'stop keep=5' 'stop on=oops'; do ! echo $bad >trigger || exit; done\n"
+		"for bad in stop 'stop on=nonsense' 'stop on=panic keep=1s'; do ! echo $bad >add_trigger || exit; done\n"
+		"echo stop on=sys_enter_sync >add_trigger; echo start on=sysfs keep=2ms >add_trigger\n"
+		"echo 1 >remove_trigger; ! echo 1 >remove_trigger && cat triggers");
 	EXPECT_STREQ("0\n2 start on=sysfs keep=2000000ns times=0 fired=0 missed=0\n", out);
 	ASSERT_SH(0, "cd " SESSIONS
 		     "s && echo 2 >remove_trigger && echo 1 >enable && sync && cat enable");
