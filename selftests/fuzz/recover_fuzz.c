@@ -206,8 +206,8 @@ static int remove_file(const char *path, const struct stat *st, int type, struct
 
 static int run(char *first, char *second, char *last)
 {
-	char command[] = "recover", dump[] = "dump";
-	char *argv[] = { command, dump, first, second, last, NULL };
+
+	char **argv = (char *[]){ "recover", "dump", first, second, last, NULL };
 	int status;
 
 	optind = 0;
