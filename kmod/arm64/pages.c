@@ -71,11 +71,14 @@ bool ktape_pages_learn(struct ktape_pages *pages, u64 address, u32 size, enum kt
 {
 	const unsigned int rights =
 		offset_in_page(address) + size <= PAGE_SIZE ? ktape_page_rights(address) : 0;
+	unsigned int i;
 
-	if (rights & BIT(KTAPE_MAY_READ))
-		*ktape_pages_place(pages, address, KTAPE_MAY_READ) = address & PAGE_MASK;
-	if (rights & BIT(KTAPE_MAY_WRITE))
-		*ktape_pages_place(pages, address, KTAPE_MAY_WRITE) = address & PAGE_MASK;
+	for (i = 0; i <= KTAPE_IS_GUARDED; i++) {
+		/* The last two go together. */
+		if (rights & BIT(min_t(unsigned int, i, KTAPE_MAY_RUN)))
+			*ktape_pages_place(pages, address, i) =
+				rights & BIT(i) ? address & PAGE_MASK : ~0ULL;
+	}
 	return rights & BIT(right);
 }
 

@@ -17,7 +17,7 @@ enum ktape_right {
 
 /* The pages that have been looked up since ktape_pages_open(), with their addresses' tags. */
 struct ktape_pages {
-	u64 known[KTAPE_MAY_WRITE + 1][KTAPE_KNOWN_PAGES];
+	u64 known[KTAPE_IS_GUARDED + 1][KTAPE_KNOWN_PAGES];
 };
 
 unsigned int ktape_page_rights(u64 address);
@@ -43,13 +43,19 @@ static __always_inline u64 *ktape_pages_place(struct ktape_pages *pages, u64 add
 	return &pages->known[right][(address >> PAGE_SHIFT) % KTAPE_KNOWN_PAGES];
 }
 
-/* Do the bytes lie in one page, which may be read or written? */
+/* Do the bytes lie in one page, which gives that right? */
 static __always_inline bool ktape_pages_allow(struct ktape_pages *pages, u64 address, u32 size,
 					      enum ktape_right right)
 {
 	return likely(*ktape_pages_place(pages, address, right) ==
 		      ((address + size - 1) & PAGE_MASK)) ||
 	       ktape_pages_learn(pages, address, size, right);
+}
+
+/* For a page that ktape_pages_allow() has just passed as code. */
+static __always_inline bool ktape_pages_guard(struct ktape_pages *pages, u64 address)
+{
+	return *ktape_pages_place(pages, address, KTAPE_IS_GUARDED) == (address & PAGE_MASK);
 }
 
 static __always_inline void __user *ktape_pages_pointer(u64 address)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Running ahead in software gives what the CPU gives. --step-only and untraced runs are the oracles. */
+#include <sys/auxv.h>
 #include <sys/personality.h>
 
 #include "arm64/random_forms.h"
@@ -91,6 +92,22 @@ TEST_F(guest, device_memory_is_left_to_the_cpu)
 	percent = number_after(err, " lost, ");
 	EXPECT_LE(2000 * 100 / nr_instructions, percent);
 	EXPECT_GE(2100 * 100 / nr_instructions, percent);
+}
+
+/* Only a new CPU has these, so host/sve_test runs it too. */
+TEST_F(guest, signed_pointers_and_landing_pads_are_as_untraced)
+{
+	const char *signals = "4,4 4,4 4,0 0,4 0,0 ";
+
+	if (!(getauxval(AT_HWCAP2) & HWCAP2_BTI))
+		SKIP(return, "this CPU has no BTI");
+	ASSERT_SH(0, "threaded guards");
+	EXPECT_STREQ(signals, out);
+	ASSERT_SH(0, XTRACE "-o t -- threaded guards");
+	EXPECT_STREQ(signals, out);
+	/* One step for each of 1,000 signatures, and not three. */
+	EXPECT_GT(2000,
+		  number_after(err, "recorded ") * strtod(strstr(err, " lost, ") + 7, NULL) / 100);
 }
 
 TEST_HARNESS_MAIN

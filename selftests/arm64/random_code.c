@@ -60,8 +60,9 @@ static uint64_t draw_value(void)
 
 static void *map(uintptr_t address, size_t size, int rights)
 {
-	void *memory = mmap((void *)address, size, rights,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
+	void *memory =
+		mmap((void *)address, size, rights,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE, -1, 0);
 
 	if (memory == MAP_FAILED)
 		exit(2);
@@ -76,7 +77,8 @@ static void set_register(unsigned int reg, uint32_t value)
 
 static uint32_t draw_pointer(void)
 {
-	const uint32_t offset = draw_below(16) ? draw_below(DATA_SIZE / 2) : DATA_SIZE / 2 * draw_below(3) - draw_below(32);
+	const uint32_t offset = draw_below(16) ? draw_below(DATA_SIZE / 2) :
+						 DATA_SIZE / 2 * draw_below(3) - draw_below(32);
 
 	return (DATA + offset) & (draw_below(4) ? ~15U : ~0U);
 }
@@ -90,7 +92,8 @@ static void set_operands(uint32_t op, enum setting setting, unsigned int spare)
 	for (unsigned int i = 0; i < 4; i++) {
 		*at++ = 0xf9400000 | draw_below(NR_VALUES) << 10 | spare << 5 | sources[i];
 		if (op & 1 << 26 && setting != INTEGER)
-			*at++ = 0x3dc00000 | draw_below(NR_VALUES / 2) << 10 | spare << 5 | sources[i];
+			*at++ = 0x3dc00000 | draw_below(NR_VALUES / 2) << 10 | spare << 5 |
+				sources[i];
 	}
 	*at++ = 0xeb00001f | rm << 16 | (op & 31) << 5; /* cmp */
 	if (setting == MEMORY) {
@@ -134,7 +137,8 @@ static uint32_t add_case(const struct form *form, uint32_t place)
 	do {
 		op = form->value | (draw() & ~form->mask);
 	} while (form->setting == JUMP && (op >> 5 & 31) == ZR);
-	used = 1U << (op & 31) | 1U << (op >> 5 & 31) | 1U << (op >> 10 & 31) | 1U << (op >> 16 & 31);
+	used = 1U << (op & 31) | 1U << (op >> 5 & 31) | 1U << (op >> 10 & 31) |
+	       1U << (op >> 16 & 31);
 	while (used >> spare & 3)
 		spare++;
 	set_operands(op, form->setting, spare);
@@ -195,7 +199,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < nr_cases; i++)
 		ops[i] = add_case(&forms[i / count], RESULTS + i * NR_RESULTS * sizeof(uint64_t));
 	set_register(0, VALUES);
-	*at++ = 0xf940001e | (NR_VALUES - 1) << 10; /* the way back, which random_enter() leaves there */
+	*at++ = 0xf940001e | (NR_VALUES - 1)
+				     << 10; /* the way back, which random_enter() leaves there */
 	*at++ = RET;
 	__builtin___clear_cache((char *)code, (char *)at);
 

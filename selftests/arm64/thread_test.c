@@ -73,7 +73,8 @@ TEST_F(guest, streams_go_back_to_the_pool_when_threads_exit)
 
 TEST_F(guest, a_flight_recorder_keeps_the_threads_that_died_last)
 {
-	ASSERT_SH(0, XTRACE "--flight --buffer-size 128K -- threaded short-lives 30 && cat t/*.json");
+	ASSERT_SH(0,
+		  XTRACE "--flight --buffer-size 128K -- threaded short-lives 30 && cat t/*.json");
 	/* Three streams of four packets each, and the leader's. */
 	EXPECT_EQ(3 * 4 + 1, count_matches(out, "\"tid\""));
 	ASSERT_SH(0, "ls t | cut -d. -f3 | grep '^[0-9]' | sort -nu | sed -n '1p;2p;$p' | xargs");
@@ -130,10 +131,12 @@ static void note_accesses(struct __test_metadata *_metadata, struct access *orde
 			access = &order[item->value];
 			ASSERT_FALSE(access->is_there);
 			access->is_there = true;
-		} else if ((item->kind == ITEM_LOAD || item->kind == ITEM_STORE) && item->value - SHARED < 64) {
+		} else if ((item->kind == ITEM_LOAD || item->kind == ITEM_STORE) &&
+			   item->value - SHARED < 64) {
 			access->address = item->value;
 			*(item->kind == ITEM_LOAD ? &access->loads : &access->stores) = true;
-			*(item->kind == ITEM_LOAD ? &access->before : &access->after) = get_u64(item->data);
+			*(item->kind == ITEM_LOAD ? &access->before : &access->after) =
+				get_u64(item->data);
 		}
 	}
 }
@@ -167,8 +170,10 @@ TEST_F(guest, the_memory_order_explains_every_shared_load)
 TEST_F(guest, a_symbol_starts_it_and_a_count_stops_it)
 {
 	for (int is_core = 0; is_core <= 1; is_core++) {
-		ASSERT_SH(0, "rm -rf t; ktape record -o t --xtrace %s --start probed --instructions 5K -- threaded calls 100000 && cat t/*.json",
-			  is_core ? "core" : "thread --threads 1");
+		ASSERT_SH(
+			0,
+			"rm -rf t; ktape record -o t --xtrace %s --start probed --instructions 5K -- threaded calls 100000 && cat t/*.json",
+			is_core ? "core" : "thread --threads 1");
 		EXPECT_MATCH(err, "stopped at --instructions");
 		EXPECT_MATCH(err, "recorded 5000 instructions");
 		EXPECT_MATCH(out, "^  \"end\": \"limit\"");
@@ -185,7 +190,9 @@ TEST_F(guest, a_command_is_recorded_from_its_first_instruction_with_its_children
 {
 	size_t i, nr_marks = 0;
 
-	ASSERT_SH(0, XTRACE "--start now -- sh -c 'threaded calls 5; threaded calls 6; true' && cat t/*.tasks");
+	ASSERT_SH(
+		0, XTRACE
+		"--start now -- sh -c 'threaded calls 5; threaded calls 6; true' && cat t/*.tasks");
 	EXPECT_EQ(0, count_matches(out, "\tktape$"));
 	for_each_stream(i)
 		nr_marks += marks(2);
@@ -197,7 +204,10 @@ TEST_F(guest, a_running_process_is_recorded_at_once_and_goes_on)
 {
 	const pid_t target = sh_start("exec threaded calls 0");
 
-	ASSERT_SH(0, "until grep -q threaded /proc/%d/comm; do usleep 20000; done; " XTRACE "--pid %d --start now --instructions 300K", target, target);
+	ASSERT_SH(0,
+		  "until grep -q threaded /proc/%d/comm; do usleep 20000; done; " XTRACE
+		  "--pid %d --start now --instructions 300K",
+		  target, target);
 	ASSERT_STREQ("", xtrace_load(&trace, "t/xtrace.*"));
 	EXPECT_EQ(300000, trace.nr_instructions);
 	ASSERT_SH(0, "rm -r t; " XTRACE "--pid %d --start probed --instructions 1", target);
@@ -228,15 +238,18 @@ TEST_F(guest, parts_are_bounded_and_begin_at_snapshots)
 	ASSERT_EQ(24 + (12 + 3) * 1424, size);
 	for (const uint8_t *at = snapshots + 24; at < snapshots + size; at += 1424) {
 		EXPECT_TRUE(!get_u64(at + 8) || get_u64(at + 16) % 20000 == 0);
-		EXPECT_EQ(ITEM_PCINST, sh_number("od -An -tu1 -j %lu -N1 t/*xinsndata.bin%s%.0lu", get_u64(at + 8),
-						 get_u64(at) ? "." : "", get_u64(at)));
+		EXPECT_EQ(ITEM_PCINST,
+			  sh_number("od -An -tu1 -j %lu -N1 t/*xinsndata.bin%s%.0lu",
+				    get_u64(at + 8), get_u64(at) ? "." : "", get_u64(at)));
 	}
 	free(snapshots);
 }
 
 TEST_F(guest, a_thread_waits_for_a_reader_that_is_slow)
 {
-	ASSERT_SH(0, XTRACE "--buffer-size 64K -- sh -c 'subject regions; kill -STOP $PPID; (sleep 3; kill -CONT $PPID) & subject regions 50000'");
+	ASSERT_SH(
+		0, XTRACE
+		"--buffer-size 64K -- sh -c 'subject regions; kill -STOP $PPID; (sleep 3; kill -CONT $PPID) & subject regions 50000'");
 	EXPECT_MATCH(err, "recorded 100002 instructions");
 }
 

@@ -149,7 +149,8 @@ static void *contend(void *number)
 	KTAPE_XTRACE_START();
 	pthread_barrier_wait(&barrier);
 	for (long i = 0; i < count; i++) {
-		__atomic_store_n(SHARED, __atomic_load_n(SHARED, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(SHARED, __atomic_load_n(SHARED, __ATOMIC_RELAXED) + 1,
+				 __ATOMIC_RELAXED);
 		while (__atomic_exchange_n(SHARED + 1, 1, __ATOMIC_ACQUIRE))
 			sched_yield();
 		SHARED[2]++;
@@ -167,7 +168,8 @@ static int run_contention(char **args)
 	const long nr_threads = atol(args[0]);
 
 	count = atol(args[1]);
-	if (mmap(SHARED, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != SHARED)
+	if (mmap(SHARED, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		 0) != SHARED)
 		return 2;
 	run_threads(nr_threads, contend);
 	return SHARED[2] != nr_threads * count || SHARED[3] != SHARED[2] || SHARED[4] != SHARED[2];
@@ -229,7 +231,8 @@ static int signal_of(void (*code)(void))
 
 static uint32_t *map_code(const uint32_t *words, size_t size, int rights)
 {
-	uint32_t *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint32_t *code =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(code, words, size);
 	__builtin___clear_cache((char *)code, (char *)code + size);
@@ -270,7 +273,8 @@ static int run_edges(char **args)
 	results[4] = signal_of((void *)generated);
 	clock_gettime(CLOCK_MONOTONIC, &before);
 	results[5] = sigsetjmp(escape, 1);
-	if (!results[5] && !setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL))
+	if (!results[5] &&
+	    !setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL))
 		spin();
 	clock_gettime(CLOCK_MONOTONIC, &after);
 	KTAPE_XTRACE_STOP();
@@ -313,7 +317,8 @@ static bool authenticates(void)
 /* For a CPU with pointer authentication and branch target identification. */
 static int run_guards(char **args)
 {
-	static const uint32_t landings[] = { 0xd503201f, 0xd503241f, 0xd503245f, 0xd503249f, 0xd50324df };
+	static const uint32_t landings[] = { 0xd503201f, 0xd503241f, 0xd503245f, 0xd503249f,
+					     0xd50324df };
 	int failures = !(getauxval(AT_HWCAP) & HWCAP_PACA);
 
 	signal(SIGILL, jump_back);
@@ -322,7 +327,8 @@ static int run_guards(char **args)
 		failures += !authenticates();
 	for (size_t i = 0; i < 5; i++) {
 		/* bti c; adr x1, the landing; br x1 */
-		const uint32_t words[] = { 0xd503245f, 0x10000041, 0xd61f0020, landings[i], 0xd65f03c0 };
+		const uint32_t words[] = { 0xd503245f, 0x10000041, 0xd61f0020, landings[i],
+					   0xd65f03c0 };
 		uint32_t *code = map_code(words, sizeof(words), PROT_READ | PROT_EXEC | PROT_BTI);
 
 		printf("%d,", signal_of((void *)code));
@@ -335,18 +341,12 @@ static int run_guards(char **args)
 int main(int argc, char **argv)
 {
 	static const struct program programs[] = {
-		{ "wanderers", run_wanderers },
-		{ "short-lives", run_short_lives },
-		{ "pauses", run_pauses },
-		{ "together", run_together },
-		{ "contention", run_contention },
-		{ "fork-and-exec", run_fork_and_exec },
-		{ "calls", run_calls },
-		{ "nap", run_nap },
-		{ "edges", run_edges },
-		{ "device", run_device },
-		{ "guards", run_guards },
-		{},
+		{ "wanderers", run_wanderers },	  { "short-lives", run_short_lives },
+		{ "pauses", run_pauses },	  { "together", run_together },
+		{ "contention", run_contention }, { "fork-and-exec", run_fork_and_exec },
+		{ "calls", run_calls },		  { "nap", run_nap },
+		{ "edges", run_edges },		  { "device", run_device },
+		{ "guards", run_guards },	  {},
 	};
 
 	return run_program(programs, argv);

@@ -9,13 +9,13 @@ CFLAGS := -O2 -D_GNU_SOURCE $(WARNINGS)
 TOP := ../..
 
 .PHONY: common bpf native
-common: $(O)/meter $(O)/workload $(O)/ftrace_drain $(O)/hinted
+common: $(O)/meter $(O)/workload $(O)/ftrace_drain $(O)/integers $(O)/ptrace_step
 native: $(O)/../ring
 bpf: $(O)/bpf_record $(O)/probes.bpf.o
 
 $(O)/bpf_record: LDLIBS := -lbpf
-
-vpath hinted.c ../arm64
+# The dynamic linker alone would take ptrace minutes.
+$(O)/integers: LDLIBS := -static
 
 # The only one for the host.
 $(O)/../ring: ring.c $(wildcard $(TOP)/kmod/ring/ring.[ch] $(TOP)/kmod/format/ctf.[ch]) | $(O)

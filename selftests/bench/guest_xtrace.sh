@@ -1,35 +1,77 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=dash
 #
-# Prints what core-mode xtrace costs for each instruction of gzip, the drain included. As in
-# guest.sh, the difference between a short and a long run cancels the fixed costs.
+# Prints what xtrace costs for each instruction, the drain included. As in guest.sh, the
+# difference between a short and a long run cancels the fixed costs. Exits with 1 after a miss.
 set -eu
+
+TARGET=150
 
 cp -r bin /tmp/
 PATH=/tmp/bin:$PATH
 cd /tmp
+meter spin &
+spinner=$!
 
-# A spinner would be traced too, so this takes the kernel's sampled busy time, in units of 10 ms.
-busy_ns() { awk '$1 == "cpu" { printf "%.0f", ($2 + $3 + $4 + $7 + $8) * 1e7 }' /proc/stat; }
-
-# measure LINES: prints the guest's instructions, those recorded, and their bytes.
-measure() {
-	local start end
-
-	seq "$1" >input
-	rm -rf trace
-	start=$(busy_ns)
-	ktape record -o trace --xtrace core -- hinted gzip <input >output 2>log
-	end=$(busy_ns)
-	gzip -d <output | cmp - input
-	echo "$((end - start)) $(sed -n 's/.*recorded \([0-9]*\) instructions, \([0-9]*\) .*/\1 \2/p' log)"
+# run_WORKLOAD SIZE TRACER...
+run_gzip() { size=$1 && shift && "$@" /bin/gzip <"input-$size"; }
+run_integers() { size=$1 && shift && "$@" integers "$size"; }
+run_sqlite3() {
+	size=$1 && shift
+	"$@" sqlite3 :memory: "create table t(a primary key, b);
+		with recursive n(i) as (select 1 union all select i + 1 from n where i < $size)
+		insert into t select i * 7919 % 100003, printf('row %d', i) from n;
+		select count(*), max(b) from t where b like '%7%' and a in (select a + 1 from t)"
 }
 
-measure 10 >/dev/null
-short=$(measure 10)
-long=$(measure 1000)
-echo "$short $long" | awk '$4 <= $1 || $5 <= $2 { exit 1 } {
-	printf "Core-mode xtrace of gzip, for each of %d instructions:\n", $5 - $2
-	printf "  about %d guest instructions (a count under emulation) and %.1f bytes\n",
-		int(($4 - $1) / ($5 - $2) / 10 + 0.5) * 10, ($6 - $3) / ($5 - $2)
-}'
+# measure WORKLOAD SIZE TRACER...: prints the guest's instructions, those recorded, their
+# bytes and the steps among them.
+measure() {
+	local run=run_$1 start end
+
+	shift
+	seq "$1" >"input-$1"
+	"$run" "$1" >plain
+	start=$(meter read $spinner)
+	"$run" "$@" >traced 2>log || { cat log >&2 && exit 125; }
+	end=$(meter read $spinner)
+	cmp plain traced >&2 || exit 125
+	[ ! -d trace ] || rm -r trace
+	sed -n 's/.*recorded \([0-9]*\) instructions, \([0-9]*\) .* \([0-9.]*\)% stepped.*/\1 \2 \3/p' log |
+		awk -v work=$((end - start)) '{ print work, $1, $2, $1 * $3 / 100 }'
+}
+
+# row LABEL TARGET WORKLOAD SHORT LONG TRACER...
+row() {
+	local label=$1 target=$2 workload=$3 short=$4 long=$5 runs
+
+	shift 5
+	runs="$(measure "$workload" "$short" "$@") $(measure "$workload" "$long" "$@")"
+	echo "$runs" | awk -v label="$workload, $label" -v target="$target" '
+		NF != 8 || $6 <= $2 { exit 125 }
+		{
+			count = $6 - $2
+			cost = ($5 - $1) / count
+			missed = target && cost > target
+			printf "%-30s %8.0f %7.1f %8.2f%% %10d%s\n", label, cost, ($7 - $3) / count,
+				100 * $8 / $6, count, missed ? "  MISSED " target : ""
+			exit missed
+		}' || { [ $? = 1 ] && status=1; } || exit 125
+}
+
+# fast LABEL TARGET WORKLOAD SHORT LONG [OPTION]
+fast() {
+	row "$1" "$2" "$3" "$4" "$5" ktape record -o trace --xtrace thread --threads 1 --start now ${6:+"$6"} --
+}
+
+status=0
+measure integers 1 ktape record -o trace --xtrace thread --start now -- >/dev/null
+printf '%-30s %8s %7s %9s %10s\n' 'xtrace, guest instructions' each bytes stepped counted
+fast thread $TARGET gzip 100 5000
+fast thread $TARGET sqlite3 10 1000
+fast thread $TARGET integers 1 50
+fast --memory-order 0 integers 1 50 --memory-order
+fast --step-only 0 integers 0 1 --step-only
+row ptrace 0 integers 0 1 ptrace_step
+kill $spinner
+exit $status

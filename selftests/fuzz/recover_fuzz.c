@@ -206,7 +206,6 @@ static int remove_file(const char *path, const struct stat *st, int type, struct
 
 static int run(char *first, char *second, char *last)
 {
-
 	char **argv = (char *[]){ "recover", "dump", first, second, last, NULL };
 	int status;
 

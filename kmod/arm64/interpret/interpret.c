@@ -89,13 +89,13 @@ static __always_inline bool run_one(struct a64_machine *m, struct a64_turn *t)
 	}
 }
 
-static bool enter_page(struct a64_machine *m, u64 pc)
+static __always_inline bool enter_page(struct a64_machine *m, u64 pc)
 {
-	const unsigned int rights =
-		IS_ALIGNED(pc, A64_INSN_SIZE) && !(pc >> 55) ? ktape_page_rights(pc) : 0;
-
-	m->is_guarded = rights & BIT(KTAPE_IS_GUARDED);
-	return rights & BIT(KTAPE_MAY_RUN);
+	if (!IS_ALIGNED(pc, A64_INSN_SIZE) || pc >> 55 ||
+	    !ktape_pages_allow(&m->pages, pc, A64_INSN_SIZE, KTAPE_MAY_RUN))
+		return false;
+	m->is_guarded = ktape_pages_guard(&m->pages, pc);
+	return true;
 }
 
 static KTAPE_NO_CANARY u32 run(struct a64_machine *m, struct a64_regs *regs, u32 limit, u8 **output,
@@ -108,7 +108,7 @@ static KTAPE_NO_CANARY u32 run(struct a64_machine *m, struct a64_regs *regs, u32
 	u32 left;
 
 	for (left = limit; left && to < end; left--) {
-		struct a64_turn turn;
+		struct a64_turn turn KTAPE_UNINITIALIZED;
 
 		if (unlikely((pc & (PAGE_MASK | (A64_INSN_SIZE - 1))) != page)) {
 			if (!enter_page(m, pc))
