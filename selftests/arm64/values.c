@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "arm64/values.h"
+#include "arm64/vector_bits.h"
 #include "guest/shell.h"
 
 #define SENDER 100
@@ -28,6 +29,7 @@ struct start {
 	uint64_t system[4]; /* fpcr, fpsr, nzcv and tpidr_el0 */
 	uint8_t z[32][MAX_VECTOR];
 	uint8_t p[17][MAX_VECTOR / 8]; /* the last is FFR */
+	uint8_t za[MAX_VECTOR][MAX_VECTOR];
 } values_start;
 
 static const uint8_t *cells_after;
@@ -175,6 +177,9 @@ const char *values_check_items(const struct region *region, const struct xtrace 
 const char *values_check_snapshot(const struct region *region, const struct xtrace *trace)
 {
 	const size_t length = trace->vector_bits / 8, predicate = (length / 8 + 15) / 16 * 16;
+	const size_t sve = region->is_sve_live ? prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK : 0;
+	const size_t sme = region->svcr ? prctl(PR_SME_GET_VL) & PR_SME_VL_LEN_MASK : 0;
+	const size_t z = region->svcr & STREAMING ? sme : sve, za = region->svcr & ZA_ON ? sme : 0;
 	uint8_t want[trace->snapshot_size], *at = want + 4 * 8;
 	uint64_t ttbr0;
 
@@ -182,10 +187,11 @@ const char *values_check_snapshot(const struct region *region, const struct xtra
 	memset(want, 0, sizeof(want));
 	at = mempcpy(at, values_start.x, sizeof(values_start.x));
 	for (int i = 0; i < 32; i++, at += length)
-		memcpy(at, values_start.z[i], region->is_sve_live ? length : 16);
+		memcpy(at, values_start.z[i], z ?: 16);
 	for (int i = 0; i < 17; i++, at += predicate)
-		memcpy(at, values_start.p[i], region->is_sve_live ? length / 8 : 0);
-	at += length * length; /* ZA */
+		memcpy(at, values_start.p[i], z / 8);
+	for (size_t i = 0; i < length; i++, at += length)
+		memcpy(at, values_start.za[i], i < za ? za : 0);
 	memcpy(at, values_start.system, sizeof(values_start.system));
 	/* Only the kernel knows where the page table is, but there is one. */
 	ttbr0 = get_u64(trace->snapshots + (at - want) + 5 * 8);

@@ -17,7 +17,8 @@ struct region {
 	const char *name;
 	void (*run)(void);
 	const struct want *end;
-	uint64_t is_sve_live;
+	uint32_t is_sve_live;
+	uint32_t svcr;
 	struct want wants[];
 };
 

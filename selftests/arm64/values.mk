@@ -6,6 +6,7 @@ guest-tests: $(T)/values_sve
 
 $(T)/values_test $(T)/values_sve: override LDFLAGS += -no-pie
 $(T)/values_test: $(VALUES) $(addprefix selftests/arm64/,values_memory.S values_flow.S)
-$(T)/values_sve: $(VALUES) $(addprefix selftests/arm64/,values_sve.c values_sve_regions.S xtrace_reader.c) \
+$(T)/values_sve: $(VALUES) $(addprefix selftests/arm64/,values_sve.c values_sve_regions.S) \
+		 $(addprefix selftests/arm64/,values_scalable.S xtrace_reader.c) \
 		 selftests/guest/shell.c $(TEST_HEADERS)
 	$(call link_test)

@@ -6,7 +6,7 @@
 
 	/* In struct start. */
 	START_SP = 31 * 8; START_SYSTEM = 32 * 8; START_Z = 36 * 8
-	START_P = START_Z + 32 * 256; START_FFR = START_P + 16 * 32
+	START_P = START_Z + 32 * 256; START_FFR = START_P + 16 * 32; START_ZA = START_FFR + 32
 
 	.macro	address reg, symbol
 	adrp	\reg, \symbol
@@ -22,7 +22,7 @@
 	.endm
 
 	.lcomm	saved, 32 * 8
-	.globl	values_save, values_load_q, values_load_z, values_load_x, values_return
+	.globl	values_save, values_load_q, values_load_z, values_load_za, values_load_x, values_return
 
 values_save:
 	mov	x10, sp
@@ -59,6 +59,18 @@ values_load_z:
 	ldr	p\n, [x0]
 	.endif
 	.endr
+	ret
+
+values_load_za:
+	smstart	za
+	address	x0, values_start+START_ZA
+	rdsvl	x1, 1
+	mov	w12, 0
+1:	ldr	za[w12, 0], [x0]
+	add	x0, x0, 256
+	add	w12, w12, 1
+	cmp	w12, w1
+	b.lo	1b
 	ret
 
 	/* All but x30. */

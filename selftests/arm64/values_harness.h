@@ -23,13 +23,17 @@ static void expect_region(struct __test_metadata *_metadata, const struct region
 }
 
 /* For a region that is recorded whole, and does the same every time. */
-#define TEST_REGION(name)                                       \
-	extern const struct region name;                        \
-	TEST_F(guest, name)                                     \
-	{                                                       \
-		expect_region(_metadata, &name);                \
-		EXPECT_EQ(0, count_matches(err, INCOMPLETE));   \
-		EXPECT_STREQ("", values_check_untraced(&name)); \
+static void expect_whole_region(struct __test_metadata *_metadata, const struct region *region)
+{
+	expect_region(_metadata, region);
+	EXPECT_EQ(0, count_matches(err, INCOMPLETE));
+	EXPECT_STREQ("", values_check_untraced(region));
+}
+
+#define TEST_REGION(name)                                     \
+	TEST_F(guest, name)                                   \
+	{                                                     \
+		expect_whole_region(_metadata, REGION(name)); \
 	}
 
 int main(int argc, char **argv)

@@ -10,12 +10,13 @@
  *
  * By habit x1 is the base, x2 the index, x3 and x4 are stored, x5 and x6 loaded.
  */
-	.arch	armv8.5-a+sve+rng
+	.arch	armv8.5-a+sve2+sme+rng
 
 	INST = 0x01; PCINST = 0x09; LOAD = 0x02; STORE = 0x0a
 	STXR = 0x03; MRS = 0x0b; SVCARG = 0x13; SVCRET = 0x1b; DC = 0x23; TARGET_B = 0x2b
 	ALLGPR = 0x0c; FLAGS = 0x1c; SYSCALL_VEC = 0x24
 
+	STREAMING = 1; ZA_ON = 2
 	TAG = 0x5a << 56
 	seed = 1
 
@@ -109,11 +110,13 @@
 	.endm
 
 	/* Opens a function that takes every register from values_start, then meets the hint. */
-	.macro	region name, is_sve_live=0
+	.macro	region name, is_sve_live=0, svcr=0
 	.section .rodata.wants, "a"
 	.balign	8
 	.globl	\name
-\name:	.quad	.Lname_\name, enter_\name, .Lend_\name, \is_sve_live
+\name:	.quad	.Lname_\name, enter_\name, .Lend_\name
+	.long	\is_sve_live, \svcr
+	region_svcr = \svcr
 	.section .rodata.text, "a"
 .Lname_\name: .asciz "\name"
 	.section values_regions, "a"
@@ -125,6 +128,12 @@
 enter_\name:
 	mov	x9, x30
 	bl	values_save
+	.if	\svcr & STREAMING
+	smstart	sm
+	.endif
+	.if	\svcr & ZA_ON
+	bl	values_load_za
+	.endif
 	.if	\is_sve_live
 	bl	values_load_z
 	.else
@@ -139,6 +148,9 @@ enter_\name:
 
 	.macro	end_region name
 	hint	9
+	.if	region_svcr
+	smstop
+	.endif
 	b	values_return
 	.size	enter_\name, . - enter_\name
 	.section .rodata.wants, "a"

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The regions that need a newer CPU than the usual guest's. host/sve_test runs this. */
+#include <sys/auxv.h>
+
 #include "arm64/values_harness.h"
+#include "arm64/vector_bits.h"
 
 TEST_REGION(scalable_registers)
 TEST_REGION(plain_registers)
@@ -13,9 +16,45 @@ TEST_F(guest, random_numbers)
 	EXPECT_EQ(0, count_matches(err, INCOMPLETE));
 }
 
-TEST_F(guest, scalable_load_lacks_items_and_is_reported)
+TEST_F(guest, undecoded_access_lacks_items_and_is_reported)
 {
-	expect_region(_metadata, REGION(scalable_load));
-	EXPECT_MATCH(err, "missing for 1 instruction, .* opcode 0xa5e0a020");
-	EXPECT_EQ(256, trace.vector_bits);
+	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
+		SKIP(return, "the CPU has no memory tags");
+	expect_region(_metadata, REGION(undecoded));
+	EXPECT_MATCH(err, "missing for 1 instruction, .* opcode 0xd9600821");
 }
+
+#define TEST_SCALABLE(name, sve_bits, sme_bits)                               \
+	TEST_F(guest, name)                                                   \
+	{                                                                     \
+		expect_scalable(_metadata, REGION(name), sve_bits, sme_bits); \
+	}
+
+static void expect_scalable(struct __test_metadata *_metadata, const struct region *region,
+			    unsigned int sve_bits, unsigned int sme_bits)
+{
+	if (!set_vector_bits(PR_SVE_SET_VL, sve_bits))
+		SKIP(return, "the CPU has no %u-bit SVE", sve_bits);
+	if (sme_bits && !set_vector_bits(PR_SME_SET_VL, sme_bits))
+		SKIP(return, "the CPU or the kernel has no %u-bit SME", sme_bits);
+	if (region->svcr & STREAMING && !(getauxval(AT_HWCAP2) & HWCAP2_SME_FA64))
+		SKIP(return, "the CPU has no FFR in streaming mode");
+	expect_whole_region(_metadata, region);
+	EXPECT_EQ(greatest_vector_bits(), trace.vector_bits);
+}
+
+TEST_SCALABLE(sve128, 128, 0)
+TEST_SCALABLE(sve256, 256, 0)
+TEST_SCALABLE(sve512, 512, 0)
+TEST_SCALABLE(odd_length, 384, 0)
+TEST_SCALABLE(first_use128, 128, 0)
+TEST_SCALABLE(first_use256, 256, 0)
+TEST_SCALABLE(first_use512, 512, 0)
+
+/* SVE has another length than SME, so that neither can stand in for the other. */
+TEST_SCALABLE(streaming128, 512, 128)
+TEST_SCALABLE(streaming256, 128, 256)
+TEST_SCALABLE(streaming512, 256, 512)
+TEST_SCALABLE(za_alone128, 256, 128)
+TEST_SCALABLE(za_alone256, 512, 256)
+TEST_SCALABLE(za_alone512, 128, 512)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Regions for a CPU with SVE, pointer authentication, RCpc 2 and random numbers. */
+/* Regions for a CPU with SVE, pointer authentication, RCpc 2, random numbers and tags. */
 #include "arm64/values_macros.S"
 
 	/* Reading the vectors for one item must not disturb the rest of Z for the program. */
@@ -81,8 +81,10 @@
 	.endr
 	end_region random_numbers
 
-	region	scalable_load, is_sve_live=1
+	/* STZG zeroes the 16 bytes whose tag it sets. */
+	.arch_extension memtag
+	region	undecoded
 	fresh
-	run	ld1d {z0.d}, p0/z, [x1]
+	run	stzg x1, [x1]
 	access	LOAD, 8, 1, 0,	ldr x5, [x1]
-	end_region scalable_load
+	end_region undecoded
