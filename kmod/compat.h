@@ -174,6 +174,13 @@ static inline const u8 *ktape_saved_za(const struct task_struct *task)
 #endif
 }
 
+/* What the kernel sees to before a return to user mode, where the generic entry code does that. */
+#ifndef _TIF_WORK_MASK
+#define _TIF_WORK_MASK                                                                       \
+	(_TIF_SIGPENDING | _TIF_NEED_RESCHED | _TIF_NEED_RESCHED_LAZY | _TIF_NOTIFY_RESUME | \
+	 _TIF_FOREIGN_FPSTATE | _TIF_UPROBE | _TIF_MTE_ASYNC_FAULT | _TIF_NOTIFY_SIGNAL)
+#endif
+
 #ifndef KTAPE_HAVE_SME2
 #define system_supports_sme2() false
 #endif
