@@ -9,10 +9,19 @@
 #include "arm64/mops.h"
 
 #define IS_SET(op) (FIELD(op, 23, 22) == 3)
+#define MAY_OVERLAP(op) (!IS_SET(op) && FLAG(op, 26))
 
 #define SCTLR_ENABLES_MOPS BIT_ULL(33)
+#define WORD_SCALE 3
 #define MAX_PIECE_SCALE 4
 #define PSR_NZCV (PSR_N_BIT | PSR_Z_BIT | PSR_C_BIT | PSR_V_BIT)
+
+/*
+ * What is left of a backward copy need not overlap, but where the registers end up depends
+ * on its going on backward. The flags say so between parts, since a prologue overwrites them
+ * anyway. If they are like this by chance, a copy that may go either way goes backward.
+ */
+#define FLAGS_GOING_BACKWARD PSR_NZCV
 
 struct job {
 	struct ktape_pages *pages;
@@ -30,21 +39,48 @@ static u64 room_in_page(const struct job *job, u64 start)
 				  PAGE_SIZE - offset_in_page(start);
 }
 
-static bool move(struct job *job, u64 address, unsigned int scale, bool is_write)
+static bool may_access(struct job *job, u64 address, unsigned int scale, bool is_write)
 {
-	const unsigned int word_scale = min(scale, 3U);
-	unsigned int i;
-
 	*job->fault = (struct ktape_fault){ address, is_write };
-	if (!ktape_pages_allow(job->pages, address, 1U << scale,
-			       is_write ? KTAPE_MAY_WRITE : KTAPE_MAY_READ))
+	return ktape_pages_allow(job->pages, address, 1U << scale,
+				 is_write ? KTAPE_MAY_WRITE : KTAPE_MAY_READ);
+}
+
+static bool load(struct job *job, u64 address, unsigned int scale)
+{
+	if (!may_access(job, address, scale, false))
 		return false;
-	for (i = 0; i <= scale - word_scale; i++, address += sizeof(u64)) {
-		if (!(is_write ? ktape_pages_store(address, word_scale, job->words[i]) :
-				 ktape_pages_load(address, word_scale, &job->words[i])))
-			return false;
+	if (scale <= WORD_SCALE)
+		return ktape_pages_load(address, scale, &job->words[0]);
+	return ktape_pages_load(address, WORD_SCALE, &job->words[0]) &&
+	       ktape_pages_load(address + sizeof(u64), WORD_SCALE, &job->words[1]);
+}
+
+/*
+ * If the page is taken away between two words, the first may have overwritten its own
+ * source, and must not be copied again. Then the piece shrinks to that word.
+ */
+static bool store(struct job *job, u64 address, unsigned int *scale)
+{
+	const unsigned int first = job->is_backward, second = !first;
+
+	if (!may_access(job, address, *scale, true))
+		return false;
+	if (*scale <= WORD_SCALE)
+		return ktape_pages_store(address, *scale, job->words[0]);
+	if (!ktape_pages_store(address + first * sizeof(u64), WORD_SCALE, job->words[first]))
+		return false;
+	if (!ktape_pages_store(address + second * sizeof(u64), WORD_SCALE, job->words[second])) {
+		job->words[0] = job->words[first];
+		*scale = WORD_SCALE;
 	}
 	return true;
+}
+
+/* Where the next piece of the range at @start is. */
+static u64 piece_address(const struct job *job, u64 start, unsigned int scale)
+{
+	return job->is_backward ? start + job->size - (1U << scale) : start;
 }
 
 /* Returns its size, or 0 after a fault. */
@@ -52,26 +88,34 @@ static u32 move_piece(struct job *job, u64 most, u8 **items)
 {
 	const u64 room = min3(most, room_in_page(job, job->to),
 			      job->is_set ? most : room_in_page(job, job->from));
-	const unsigned int scale = min_t(unsigned int, __fls(room), MAX_PIECE_SCALE);
-	const u32 size = 1U << scale;
-	const u64 offset = job->is_backward ? job->size - size : 0;
+	unsigned int scale = min_t(unsigned int, __fls(room), MAX_PIECE_SCALE);
+	u32 size;
 
-	if ((!job->is_set && !move(job, job->from + offset, scale, false)) ||
-	    !move(job, job->to + offset, scale, true))
+	if ((!job->is_set && !load(job, piece_address(job, job->from, scale), scale)) ||
+	    !store(job, piece_address(job, job->to, scale), &scale))
 		return 0;
 	if (!job->is_set)
-		*items = ktape_xtrace_put_access(*items, KTAPE_XTRACE_LOAD, job->from + offset,
-						 scale, job->words);
-	*items = ktape_xtrace_put_access(*items, KTAPE_XTRACE_STORE, job->to + offset, scale,
-					 job->words);
+		*items = ktape_xtrace_put_access(*items, KTAPE_XTRACE_LOAD,
+						 piece_address(job, job->from, scale), scale,
+						 job->words);
+	*items = ktape_xtrace_put_access(*items, KTAPE_XTRACE_STORE,
+					 piece_address(job, job->to, scale), scale, job->words);
+	size = 1U << scale;
 	job->size -= size;
 	job->to += job->is_backward ? 0 : size;
 	job->from += job->is_backward ? 0 : size;
 	return size;
 }
 
-/* A prologue tells the other two, in the flags, which of two ways this CPU works. */
-static u64 flags_with_nothing_to_do(void)
+static bool goes_backward(const struct job *job, u64 pstate)
+{
+	const u64 to = untagged_addr(job->to), from = untagged_addr(job->from);
+
+	return to > from && (to - from < job->size || (pstate & PSR_NZCV) == FLAGS_GOING_BACKWARD);
+}
+
+/* A prologue says in C which of two ways this CPU works, and in the second, in N, the direction. */
+static u64 final_flags(const struct job *job)
 {
 	register u64 to asm("x0") = 0;
 	register u64 size asm("x1") = 0;
@@ -79,7 +123,12 @@ static u64 flags_with_nothing_to_do(void)
 
 	/* setp [x0]!, x1!, xzr */
 	asm volatile(".inst 0x19df0420; mrs %0, nzcv" : "=r"(nzcv), "+r"(to), "+r"(size) : : "cc");
-	return nzcv;
+	return nzcv & PSR_C_BIT && job->is_backward ? nzcv | PSR_N_BIT : nzcv;
+}
+
+static void set_flags(struct a64_regs *regs, u64 nzcv)
+{
+	regs->pstate = (regs->pstate & ~PSR_NZCV) | nzcv;
 }
 
 /* Otherwise the CPU raises SIGILL, or may. */
@@ -105,17 +154,18 @@ u8 *ktape_mops_run(u8 *to, u32 opcode, struct a64_regs *regs, struct ktape_pages
 		   struct ktape_fault *fault)
 {
 	const u64 fill = (u8)a64_read(regs, RS(opcode)) * 0x0101010101010101ULL;
-	struct job job = { pages,
-			   fault,
-			   regs->x[RT(opcode)],
-			   regs->x[RS(opcode)],
-			   regs->x[RN(opcode)],
-			   { fill, fill },
-			   IS_SET(opcode) };
+	struct job job = {
+		.pages = pages,
+		.fault = fault,
+		.to = regs->x[RT(opcode)],
+		.from = regs->x[RS(opcode)],
+		.size = regs->x[RN(opcode)],
+		.words = { fill, fill },
+		.is_set = IS_SET(opcode),
+	};
 	u32 done = 0, size = 1;
 
-	job.is_backward = !job.is_set && FLAG(opcode, 26) &&
-			  untagged_addr(job.to) - untagged_addr(job.from) < job.size;
+	job.is_backward = MAY_OVERLAP(opcode) && goes_backward(&job, regs->pstate);
 	ktape_pages_open(pages);
 	for (; job.size && size && done < KTAPE_MOPS_PART_SIZE; done += size)
 		size = move_piece(&job, min_t(u64, job.size, KTAPE_MOPS_PART_SIZE - done), &to);
@@ -128,8 +178,10 @@ u8 *ktape_mops_run(u8 *to, u32 opcode, struct a64_regs *regs, struct ktape_pages
 	if (!job.is_set)
 		regs->x[RS(opcode)] = job.from;
 	if (!job.size) {
-		regs->pstate = (regs->pstate & ~PSR_NZCV) | flags_with_nothing_to_do();
+		set_flags(regs, final_flags(&job));
 		ktape_user_skip(regs);
+	} else if (job.is_backward) {
+		set_flags(regs, FLAGS_GOING_BACKWARD);
 	}
 	return to;
 }

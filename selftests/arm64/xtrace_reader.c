@@ -94,12 +94,19 @@ static bool is_branch(uint32_t opcode)
 	return (opcode & 0x1c000000) == 0x14000000 && (opcode & 0xfe000000) != 0xd4000000;
 }
 
+static bool is_copy_or_set_prologue(uint32_t opcode)
+{
+	return (opcode & 0xfbe00c00) == 0x19000400 || (opcode & 0xffe0cc00) == 0x19c00400;
+}
+
 /* Could @next run straight after @last? */
 static bool may_follow(const struct item *last, const struct item *next)
 {
 	const int64_t step = (int64_t)(next->value - last->value) / 4;
 	const int32_t opcode = (int32_t)last->opcode;
 
+	if (!step && is_copy_or_set_prologue(opcode))
+		return true;
 	if (!is_branch(opcode))
 		return step == 1 && !is_svc(opcode);
 	if (next->kind != ITEM_PCINST)
