@@ -103,6 +103,8 @@ bool check_items(struct stream_checker *checker, const struct op *op)
 
 	if (record->is_cut)
 		return false;
+	if (cursor.at == cursor.end && !(op->access | op->value_token | op->has_flags_item))
+		return true;
 	/* An access of no elements needs no place in the order. */
 	if (checker->has_time && (op->access || op->class == CLASS_COPY) &&
 	    !take_optional(&cursor, KTAPE_XTRACE_TIME) && op->access && cursor.at < cursor.end)

@@ -4,15 +4,15 @@
  *
  * What system calls and breaks in the flow may have changed is forgotten. If a load
  * then differs from what memory is known to hold, either the trace is wrong or
- * someone else has written. It is
+ * someone else has written. The load is
  *
- * - unexplained, if the bytes were only ever loaded: the vDSO's data is like that;
+ * - unexplained, if it may be of what the kernel keeps up to date for the program;
  * - wrong, if the trace holds every writer of the address space, in order;
- * - unexplained, if there is a sign of another writer, or if the program has
- *   synchronised since the store, as it must to see another thread's data;
- * - and otherwise on trial. A twin of the registers takes the stored value in place of
- *   the loaded one. If the instructions that follow refute the twin, the program
- *   really saw what the trace says, and so there is another writer after all.
+ * - unexplained, if the program has synchronised meanwhile, as it must to see another
+ *   thread's data, or if there is a sign of another writer, who may race with it;
+ * - and otherwise on trial. A twin of the registers takes the old value in place of
+ *   the loaded one. If what follows refutes the twin, the program really saw what
+ *   the trace says, and so there is another writer after all.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,101 +20,21 @@
 #include <sys/param.h>
 
 #include "analysis/checker.h"
-#include "analysis/shadow.h"
 #include "read/alloc.h"
 
 #define MAX_ACCESS (1 << XTRACE_MAX_SCALE)
 #define MAX_SHOWN_BYTES 16
-#define MAX_TRIAL_LENGTH 1000
 #define MAX_TRIED_ITEMS 256
 #define MAX_ZERO_SIZE 2048
-
-struct space {
-	struct shadow shadow;
-	bool is_used;
-	uint32_t tid; /* the first that the task lists have */
-	const struct xtrace_stream *stream; /* likewise */
-	bool has_several_streams;
-	bool has_threads;
-	bool has_other_writers;
-	bool is_all_traced; /* every thread, all the time */
-};
-
-struct space_entry {
-	struct table_key pid;
-	struct space *space;
-};
+#define MRS_TPIDR_EL0 0xd53bd040
+/* The C library keeps its struct rseq this near to the thread pointer. */
+#define RSEQ_REACH 4096
 
 struct trial {
 	struct replay twin;
 	struct xtrace_record record; /* only its place is of use */
 	char charge[256];
 };
-
-static struct space *get_space(struct capture_checker *checker, uint32_t pid)
-{
-	struct space_entry *entry = table_get(&checker->spaces, pid, 0);
-
-	if (entry->space)
-		return entry->space;
-	entry->space = or_exit(calloc(1, sizeof(*entry->space)));
-	shadow_init(&entry->space->shadow);
-	entry->space->is_all_traced = checker->summary.is_together;
-	/* Tasks that are unknown can be of any process. */
-	entry->space->has_threads = !pid && checker->capture->nr_streams > 1;
-	entry->space->has_other_writers =
-		checker->summary.is_partial || (checker->is_ordered && !checker->is_whole) ||
-		(entry->space->has_threads && checker->is_core && checker->is_ordered);
-	return entry->space;
-}
-
-static void survey_stream(struct capture_checker *checker, const struct xtrace_stream *stream)
-{
-	struct xtrace_trace muted = { .dir = stream->trace->dir, .problems.is_quiet = true };
-	struct xtrace_stream copy = *stream;
-	struct xtrace_tasks tasks;
-
-	copy.trace = &muted;
-	for (xtrace_tasks_open(&tasks, &copy); tasks.file; xtrace_tasks_advance(&tasks)) {
-		struct space *space = get_space(checker, tasks.next.pid);
-
-		if (!space->stream) {
-			space->stream = stream;
-			space->tid = tasks.next.tid;
-		}
-		space->has_several_streams |= space->stream != stream;
-		space->has_threads |=
-			space->tid != tasks.next.tid || tasks.next.tid != tasks.next.pid;
-	}
-	problems_free(&muted.problems);
-}
-
-void spaces_survey(struct capture_checker *checker)
-{
-	checker->spaces = TABLE_OF(struct space_entry);
-	for_each_xtrace_stream(stream, checker->capture)
-		survey_stream(checker, stream);
-}
-
-void spaces_forget(struct capture_checker *checker)
-{
-	while (checker->nr_used_spaces) {
-		struct space *space = checker->used_spaces[--checker->nr_used_spaces];
-
-		shadow_free(&space->shadow);
-		shadow_init(&space->shadow);
-		space->is_used = false;
-	}
-}
-
-void spaces_free(struct capture_checker *checker)
-{
-	spaces_forget(checker);
-	for (size_t i = 0; i < checker->spaces.count; i++)
-		free(((struct space_entry *)table_at(&checker->spaces, i))->space);
-	table_clear(&checker->spaces);
-	free(checker->used_spaces);
-}
 
 static void end_trial(struct stream_checker *checker, bool is_acquitted)
 {
@@ -151,15 +71,9 @@ static void forget(struct stream_checker *checker, uint64_t address, uint64_t si
 void memory_switch_task(struct stream_checker *checker)
 {
 	struct capture_checker *capture = checker->capture;
-	struct space *space = get_space(capture, checker->reader.task.pid);
+	struct space *space = spaces_enter(capture, checker->reader.task.pid);
 
 	end_trial(checker, false);
-	if (!space->is_used) {
-		space->is_used = true;
-		capture->used_spaces =
-			grow(capture->used_spaces, capture->nr_used_spaces, sizeof(space));
-		capture->used_spaces[capture->nr_used_spaces++] = space;
-	}
 	checker->memory.is_in_call &= space == checker->memory.space && !capture->is_core;
 	checker->memory.space = space;
 	forget(checker, 0, SYSCALL_ANY_SIZE);
@@ -179,7 +93,7 @@ static void describe(char *to, size_t room, const uint8_t *item, const uint8_t *
 		sprintf(hex[0] + 2 * i, "%02x", found[start + size - 1 - i]);
 		sprintf(hex[1] + 2 * i, "%02x", expected[start + size - 1 - i]);
 	}
-	snprintf(to, room, "the load from %#" PRIx64 " gives 0x%s, but earlier stores left 0x%s",
+	snprintf(to, room, "the load from %#" PRIx64 " gives 0x%s, but memory held 0x%s",
 		 xtrace_word(item, 0) + start, hex[0], hex[1]);
 }
 
@@ -211,13 +125,27 @@ static bool holds_every_writer(const struct capture_checker *checker, const stru
 	if (checker->writers != WRITERS_BY_EVIDENCE)
 		return checker->writers == WRITERS_TRACED;
 	return space->is_all_traced && !space->has_other_writers &&
-	       (checker->is_ordered || !space->has_threads);
+	       (space->has_threads ? checker->is_ordered : space->is_born_traced);
 }
 
-static bool may_be_shared(const struct capture_checker *checker, const struct space *space)
+/* The vDSO's data, the CPU's number in struct rseq, or the view of a file. */
+static bool may_be_kernels(const struct stream_checker *checker, const uint8_t *item)
 {
-	return checker->writers == WRITERS_ANY || space->has_other_writers ||
-	       (space->has_threads && !checker->is_ordered);
+	const struct memory_checker *memory = &checker->memory;
+
+	return memory->space->has_shared_views ||
+	       space_may_be_vdso(memory->space, checker->reader.record.pc) ||
+	       xtrace_address(item) - memory->thread_pointer + RSEQ_REACH < 2 * RSEQ_REACH;
+}
+
+/* Threads do race for plain variables, but hardly for a function's own frame. */
+static bool may_be_raced(const struct capture_checker *checker, const struct space *space,
+			 const struct op *op)
+{
+	if (checker->writers == WRITERS_ANY)
+		return true;
+	return op->base != REG_SP &&
+	       (space->has_other_writers || (space->has_threads && !checker->is_ordered));
 }
 
 static void check_load(struct stream_checker *checker, const struct op *op, const uint8_t *item)
@@ -233,13 +161,17 @@ static void check_load(struct stream_checker *checker, const struct op *op, cons
 	capture->totals->nr_checked_loads += comparison.is_any_known;
 	if (!comparison.differs)
 		return;
-	if (comparison.differs > SHADOW_LOADED && holds_every_writer(capture, space))
-		begin_trial(checker, op, item, expected, false);
-	else if (comparison.differs <= SHADOW_PUBLISHED || may_be_shared(capture, space) ||
-		 checker->memory.trial)
+	if (!comparison.is_written && may_be_kernels(checker, item)) {
 		capture->totals->nr_unexplained_loads++;
-	else
-		begin_trial(checker, op, item, expected, comparison.differs == SHADOW_VOUCHED);
+	} else if (holds_every_writer(capture, space)) {
+		end_trial(checker, false);
+		begin_trial(checker, op, item, expected, false);
+	} else if (!comparison.is_recent || may_be_raced(capture, space, op) ||
+		   checker->memory.trial) {
+		capture->totals->nr_unexplained_loads++;
+	} else {
+		begin_trial(checker, op, item, expected, !comparison.is_hearsay);
+	}
 }
 
 void memory_before(struct stream_checker *checker, const struct op *op)
@@ -250,8 +182,8 @@ void memory_before(struct stream_checker *checker, const struct op *op)
 	memory->is_in_call = false;
 	if (memory->trial && !replay_step(&memory->trial->twin, op, record))
 		end_trial(checker, true);
-	if (memory->trial && record->number - memory->trial->record.number > MAX_TRIAL_LENGTH)
-		end_trial(checker, false);
+	if ((op->opcode & ~31) == MRS_TPIDR_EL0)
+		memory->thread_pointer = xtrace_word(record->items, 0);
 	if (op->is_ordering)
 		shadow_synchronise(&memory->space->shadow);
 	if (!op->access)
@@ -285,6 +217,7 @@ static void apply_call(struct stream_checker *checker, uint64_t result)
 	if (effect.waits)
 		shadow_synchronise(&space->shadow);
 	space->has_threads |= effect.starts_thread;
+	space->has_shared_views |= effect.maps_shared;
 	space->has_other_writers |= effect.lets_others_write;
 	/* Only threads that start together take their offspring along. */
 	space->is_all_traced &= !effect.starts_thread || checker->capture->summary.is_together;
@@ -339,23 +272,65 @@ static bool returns_from_call(const struct stream_checker *checker, const uint8_
 	       !(checker->capture->is_core && checker->memory.space->has_several_streams);
 }
 
+/* A program begins with nothing in its registers but the stack pointer. */
+static void look_for_birth(struct stream_checker *checker, const uint64_t *x)
+{
+	static const uint64_t zeros[REG_SP];
+
+	if (checker->capture->is_core || !x[REG_SP] || memcmp(x, zeros, sizeof(zeros)))
+		return;
+	checker->memory.space->is_born_traced = true;
+	checker->memory.space->is_all_traced = true;
+}
+
+void memory_snapshot(struct stream_checker *checker)
+{
+	struct memory_checker *memory = &checker->memory;
+
+	end_trial(checker,
+		  memory->trial && !replay_snapshot(&memory->trial->twin, &checker->snapshot));
+	if (!checker->reader.record.number) {
+		memory->thread_pointer = checker->snapshot.tpidr_el0;
+		look_for_birth(checker, checker->snapshot.x);
+	}
+}
+
+static void end_call(struct stream_checker *checker, const uint8_t *allgpr)
+{
+	struct memory_checker *memory = &checker->memory;
+
+	if (!checker->capture->is_core && !syscall_effect(&memory->call, 0).sets_registers) {
+		end_trial(checker, memory->trial && !replay_return(&memory->trial->twin, allgpr));
+		if (!replay_return(&checker->replay, allgpr))
+			complain_of_replay(checker);
+	}
+	end_trial(checker, false);
+	apply_call(checker, xtrace_word(allgpr, 0));
+}
+
 void memory_break(struct stream_checker *checker)
 {
 	const struct xtrace_record *record = &checker->reader.record;
 	struct memory_checker *memory = &checker->memory;
-	const bool is_return = memory->is_in_call && record->token == KTAPE_XTRACE_ALLGPR &&
-			       checker->flow.is_broken && checker->flow.needs_allgpr;
+	const bool is_allgpr = record->token == KTAPE_XTRACE_ALLGPR;
+	const bool is_return = memory->is_in_call && is_allgpr && checker->flow.is_broken &&
+			       checker->flow.needs_allgpr;
+	uint64_t x[REG_SP + 1];
 
-	end_trial(checker, false);
 	if (record->token == KTAPE_XTRACE_SVCRET)
 		return;
 	memory->is_in_call = false;
 	if (is_return && returns_from_call(checker, record->items))
-		return apply_call(checker, xtrace_word(record->items, 0));
+		return end_call(checker, record->items);
+	end_trial(checker, false);
 	forget(checker, 0, SYSCALL_ANY_SIZE);
-	if (is_return && !checker->capture->is_core && !xtrace_word(record->items, 0) &&
-	    syscall_effect(&memory->call, 0).replaces_program)
-		memory->space->is_all_traced = true;
+	/* The thread may have been untraced for a while. */
+	memory->space->is_all_traced &= checker->capture->summary.is_together;
+	if (!is_allgpr)
+		return;
+	for (unsigned int reg = 0; reg <= REG_SP; reg++)
+		x[reg] = xtrace_word(record->items, reg);
+	look_for_birth(checker, x);
 }
 
 /* The thread may go on untraced, while the others are still recorded. */

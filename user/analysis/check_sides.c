@@ -4,6 +4,8 @@
 
 #include "analysis/checker.h"
 
+#define ALLGPR_SIZE (1 + 32 * sizeof(uint64_t))
+
 #define complain_of_stream(stream, format, ...) \
 	problem(&(stream)->trace->problems, "%s: " format, (stream)->label, ##__VA_ARGS__)
 
@@ -60,18 +62,23 @@ static bool is_in_place(struct stream_checker *checker)
 	return false;
 }
 
+/* An ALLGPR that marks a break goes with the instruction after it. */
+static bool begins_part(const struct stream_checker *checker)
+{
+	return !checker->snapshot.part_offset ||
+	       (checker->flow.is_broken && checker->snapshot.part_offset == ALLGPR_SIZE);
+}
+
 void check_snapshot(struct stream_checker *checker)
 {
 	const struct xtrace_record *record = &checker->reader.record;
-	struct replay *replay = &checker->replay;
 
 	if (is_in_place(checker)) {
 		checker->capture->totals->nr_snapshots++;
-		if (!record->is_el1 && !replay_snapshot(replay, &checker->snapshot))
-			complain(checker,
-				 "%s is %#" PRIx64 ", but the instructions before give %#" PRIx64,
-				 replay->what, replay->found, replay->expected);
-		if (checker->snapshot.part == checker->next_part && !checker->snapshot.part_offset)
+		if (!record->is_el1 && !replay_snapshot(&checker->replay, &checker->snapshot))
+			complain_of_replay(checker);
+		memory_snapshot(checker);
+		if (checker->snapshot.part == checker->next_part && begins_part(checker))
 			checker->next_part++;
 	}
 	checker->snapshot_index++;

@@ -82,11 +82,12 @@ static void decode_register(struct op *op, uint32_t opcode)
 {
 	const bool is_extended = IS(opcode, 0x1f200000, 0x0b200000);
 	const bool is_irg = IS(opcode, 0xffe0fc00, 0x9ac01000);
+	const bool is_subp = IS(opcode, 0xdfe0fc00, 0x9ac00000);
 	const bool sets_flags = FLAG(opcode, 29);
 
 	if (IS(opcode, 0x5fe00000, 0x5ac00000))
 		return decode_one_source(op, opcode);
-	op_reads(op, is_extended || is_irg ? RN(opcode) : reg_x(RN(opcode)));
+	op_reads(op, is_extended || is_irg || is_subp ? RN(opcode) : reg_x(RN(opcode)));
 	if (IS(opcode, 0x1fe00000, 0x1a400000) || /* CCMP and CCMN */
 	    (IS(opcode, 0x3fe00000, 0x3a000000) && FIELD(opcode, 15, 10))) { /* RMIF and SETF */
 		if (FLAG(opcode, 22) && !FLAG(opcode, 11))
@@ -95,7 +96,7 @@ static void decode_register(struct op *op, uint32_t opcode)
 		op_writes(op, REG_NZCV);
 		return;
 	}
-	op_reads(op, reg_x(RM(opcode)));
+	op_reads(op, is_subp ? RM(opcode) : reg_x(RM(opcode)));
 	if (IS(opcode, 0x1f000000, 0x0a000000)) { /* logical */
 		writes_result(op, FIELD(opcode, 30, 29) == 3, false);
 		return;

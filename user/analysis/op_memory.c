@@ -214,6 +214,8 @@ static void decode_copy_or_set(struct op *op, uint32_t opcode)
 	const bool is_prologue = !(is_set ? FIELD(opcode, 15, 14) : FIELD(opcode, 23, 22));
 
 	op->class = CLASS_COPY;
+	op->sources.count = 0; /* Rn is a size, and no base. */
+	op_reads(op, reg_x(RN(opcode)));
 	op_reads(op, reg_x(RD(opcode)));
 	op_reads(op, reg_x(RM(opcode)));
 	op_writes(op, reg_x(RD(opcode)));

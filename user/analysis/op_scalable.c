@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * SVE and SME, group by group. General registers are exact. Of the vectors, a group
- * gets what most of its members have, and a predicated result always counts as merged.
+ * SVE and SME, group by group. Which general registers are written is exact. Otherwise a
+ * group gets what most of its members have, and a predicated result always counts as merged.
  */
 #include "analysis/op.h"
 
@@ -10,22 +10,24 @@ enum {
 	ZD = 1 << 0,
 	ZN = 1 << 1,
 	ZM = 1 << 2,
-	PG = 1 << 3,
-	PG4 = 1 << 4, /* of four bits */
-	PN = 1 << 5,
-	PM = 1 << 6,
-	XD = 1 << 7,
-	XN = 1 << 8,
-	XN_SP = 1 << 9,
-	XM = 1 << 10,
-	XM_SP = 1 << 11,
-	FFR = 1 << 12,
-	TO_Z = 1 << 13,
-	TO_P = 1 << 14,
-	TO_X = 1 << 15,
-	TO_X_SP = 1 << 16,
-	TO_NZCV = 1 << 17,
-	TO_FFR = 1 << 18,
+	ZM3 = 1 << 3, /* of three bits */
+	ZM4 = 1 << 4,
+	PG = 1 << 5,
+	PG4 = 1 << 6,
+	PN = 1 << 7,
+	PM = 1 << 8,
+	XD = 1 << 9,
+	XN = 1 << 10,
+	XN_SP = 1 << 11,
+	XM = 1 << 12,
+	XM_SP = 1 << 13,
+	FFR = 1 << 14,
+	TO_Z = 1 << 15,
+	TO_P = 1 << 16,
+	TO_X = 1 << 17,
+	TO_X_SP = 1 << 18,
+	TO_NZCV = 1 << 19,
+	TO_FFR = 1 << 20,
 };
 
 /* The first row that matches counts. */
@@ -99,6 +101,12 @@ static const struct group computations[] = {
 	{ 0xff20e000, 0x45208000, TO_P | TO_NZCV | ZN | ZM | PG }, /* MATCH */
 	{ 0xff20c000, 0x45200000, TO_Z | ZD | ZN }, /* narrowing */
 	{ 0xff208000, 0x64008000, TO_Z | ZD | ZN | PG },
+	{ 0xff20f000, 0x4500a000, TO_Z | ZN }, /* widening shifts */
+	{ 0xff20f000, 0x4500e000, TO_Z | ZD | ZN }, /* SSRA */
+	{ 0xff20f800, 0x4500f000, TO_Z | ZD | ZN }, /* SLI */
+	{ 0xff208000, 0x64000000, TO_Z | ZD | ZN | ZM | PG }, /* FCMLA */
+	{ 0xdfe00000, 0x44e00000, TO_Z | ZD | ZN | ZM4 }, /* by an element */
+	{ 0xdf200000, 0x44200000, TO_Z | ZD | ZN | ZM3 },
 	{ 0xdf000000, 0x44000000, TO_Z | ZD | ZN | ZM }, /* multiply and add */
 	{ 0xff200000, 0x65200000, TO_Z | ZD | ZN | ZM | PG },
 	{ 0xff204000, 0x65004000, TO_P | ZN | ZM | PG }, /* comparisons */
@@ -141,6 +149,8 @@ static void add_operands(struct op *op, uint32_t operands)
 		reg_v(d),
 		reg_v(n),
 		reg_v(m),
+		reg_v(m % 8),
+		reg_v(m % 16),
 		REG_P0 + RA(opcode) % 8,
 		REG_P0 + RA(opcode) % 16,
 		REG_P0 + n % 16,

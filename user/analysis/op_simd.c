@@ -76,7 +76,11 @@ static bool decode_by_element(struct op *op, uint32_t opcode)
 	static const uint32_t plain = 0x02003f00;
 	const unsigned int size = FIELD(opcode, 23, 22), kind = FIELD(opcode, 15, 12);
 	const unsigned int u_kind = FLAG(opcode, 29) << 4 | kind;
-	const bool is_halves = size == 1 || (size == 0 && kind != 15);
+	/* An index of halves takes a bit of Rm. FCMLA's and the dot products' are of pairs. */
+	const bool is_halves = kind == 15 && !FLAG(opcode, 29) ? size == 3 :
+			       (u_kind & 0x19) == 0x11	       ? false :
+							 size < 2 || u_kind == 0 || u_kind == 4 ||
+								 u_kind == 0x18 || u_kind == 0x1c;
 
 	op_reads(op, reg_v(RN(opcode)));
 	op_reads(op, reg_v(is_halves ? RM(opcode) & 15 : RM(opcode)));

@@ -48,6 +48,16 @@ void replay_allgpr(struct replay *replay, const uint8_t *item)
 		set(replay, reg, xtrace_word(item, reg));
 }
 
+bool replay_return(struct replay *replay, const uint8_t *item)
+{
+	for (unsigned int reg = 1; replay->is_running && reg <= REG_SP; reg++) {
+		if (!observe(replay, "a register after the system call", reg,
+			     xtrace_word(item, reg)))
+			return false;
+	}
+	return true;
+}
+
 bool replay_snapshot(struct replay *replay, const struct xtrace_snapshot *snapshot)
 {
 	/* No program runs without a stack: the writer did not have the registers. */
@@ -120,7 +130,6 @@ static bool step_system(struct replay *replay, const struct op *op, const uint8_
 			if (!observe(replay, "an SVCARG", i ? i - 1 : 8, xtrace_word(item, 0)))
 				return false;
 		}
-		replay_forget(replay);
 		return true;
 	}
 	forget_results(replay, op);

@@ -29,6 +29,8 @@ struct replay {
 
 /* These return false if the trace contradicts the registers, which are then all unknown. */
 bool replay_snapshot(struct replay *replay, const struct xtrace_snapshot *snapshot);
+/* @item is the ALLGPR after a system call that keeps all but X0. */
+bool replay_return(struct replay *replay, const uint8_t *item);
 /* @record has the items that @op calls for. */
 bool replay_step(struct replay *replay, const struct op *op, const struct xtrace_record *record);
 

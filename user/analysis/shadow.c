@@ -7,15 +7,15 @@
 #define LINE_SIZE 64
 #define MAX_FORGOTTEN (256 << 10)
 
-/* The masks have a bit for each byte, and each is a subset of the one before. */
+/* The masks have a bit for each byte. */
 struct line {
 	struct table_key key;
 	uint64_t generation;
 	uint64_t nr_synchronisations;
 	uint64_t known;
 	uint64_t written;
-	uint64_t unpublished;
-	uint64_t vouched;
+	uint64_t recent;
+	uint64_t hearsay;
 	uint8_t bytes[LINE_SIZE];
 };
 
@@ -38,8 +38,8 @@ static void keep_only(struct line *line, uint64_t mask)
 {
 	line->known &= mask;
 	line->written &= mask;
-	line->unpublished &= mask;
-	line->vouched &= mask;
+	line->recent &= mask;
+	line->hearsay &= mask;
 }
 
 /* What concerns all lines reaches each when it is next used. */
@@ -55,16 +55,23 @@ static struct line *get_line(struct shadow *shadow, uint64_t address)
 	}
 	if (line->nr_synchronisations != shadow->nr_synchronisations) {
 		line->nr_synchronisations = shadow->nr_synchronisations;
-		line->unpublished = 0;
-		line->vouched = 0;
+		line->recent = 0;
 	}
 	return line;
 }
 
-static enum shadow_grade grade_of(const struct line *line, unsigned int at)
+/* Returns the mask of the bytes that it changes. */
+static uint64_t replace(struct line *line, unsigned int at, const uint8_t *bytes, uint32_t size,
+			uint8_t *expected)
 {
-	return (line->known >> at & 1) + (line->written >> at & 1) + (line->unpublished >> at & 1) +
-	       (line->vouched >> at & 1);
+	uint64_t changed = 0;
+
+	for (uint32_t i = 0; i < size; i++) {
+		expected[i] = line->known >> (at + i) & 1 ? line->bytes[at + i] : bytes[i];
+		changed |= (uint64_t)(expected[i] != bytes[i]) << (at + i);
+		line->bytes[at + i] = bytes[i];
+	}
+	return changed;
 }
 
 struct shadow_comparison shadow_load(struct shadow *shadow, uint64_t address, const uint8_t *bytes,
@@ -75,25 +82,21 @@ struct shadow_comparison shadow_load(struct shadow *shadow, uint64_t address, co
 	for (uint32_t done = 0, piece; done < size; done += piece) {
 		struct line *line = get_line(shadow, address + done);
 		const unsigned int at = (address + done) % LINE_SIZE;
+		uint64_t mask, changed;
 
 		piece = MIN(size - done, LINE_SIZE - at);
-		comparison.is_any_known |= line->known & mask_of(at, piece);
-		for (uint32_t i = 0; i < piece; i++) {
-			const uint8_t byte = bytes[done + i];
-			const enum shadow_grade grade = line->bytes[at + i] == byte ?
-								SHADOW_UNKNOWN :
-								grade_of(line, at + i);
-
-			if (grade) {
-				if (!comparison.differs)
-					memcpy(expected, bytes, size);
-				comparison.differs = MAX(comparison.differs, grade);
-				expected[done + i] = line->bytes[at + i];
-				keep_only(line, ~mask_of(at + i, 1));
-			}
-			line->bytes[at + i] = byte;
+		mask = mask_of(at, piece);
+		changed = replace(line, at, bytes + done, piece, expected + done);
+		comparison.is_any_known |= line->known & mask;
+		if (changed) {
+			comparison.differs = true;
+			comparison.is_written |= line->written & changed;
+			comparison.is_recent |= line->recent & changed;
+			comparison.is_hearsay |= line->hearsay & changed;
+			keep_only(line, ~changed);
 		}
-		line->known |= mask_of(at, piece);
+		line->known |= mask;
+		line->recent |= mask;
 	}
 	return comparison;
 }
@@ -111,8 +114,8 @@ void shadow_store(struct shadow *shadow, uint64_t address, const uint8_t *bytes,
 		memcpy(line->bytes + at, bytes + done, piece);
 		line->known |= mask;
 		line->written |= mask;
-		line->unpublished |= mask;
-		line->vouched = is_vouched ? line->vouched | mask : line->vouched & ~mask;
+		line->recent |= mask;
+		line->hearsay = is_vouched ? line->hearsay & ~mask : line->hearsay | mask;
 	}
 }
 

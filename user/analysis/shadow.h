@@ -9,15 +9,6 @@
 
 #define SHADOW_NR_RECENT 32
 
-/* How well a byte is known. */
-enum shadow_grade {
-	SHADOW_UNKNOWN,
-	SHADOW_LOADED,
-	SHADOW_PUBLISHED, /* stored, but the program has synchronised since */
-	SHADOW_STORED,
-	SHADOW_VOUCHED, /* stored from a register whose value was known */
-};
-
 struct shadow {
 	struct table lines;
 	size_t recent[SHADOW_NR_RECENT]; /* the indices of lines, by their low bits */
@@ -27,12 +18,16 @@ struct shadow {
 
 struct shadow_comparison {
 	bool is_any_known;
-	enum shadow_grade differs; /* the best grade among the bytes that differ */
+	bool differs;
+	/* Of some byte that differs: */
+	bool is_written; /* the trace stored it, rather than only loaded it */
+	bool is_recent; /* the program has not synchronised since it last used it */
+	bool is_hearsay; /* it was stored from a register whose value was unknown */
 };
 
 void shadow_init(struct shadow *shadow);
 void shadow_free(struct shadow *shadow);
-/* Learns the bytes too. If any differ, @expected gets what memory should have held. */
+/* Learns the bytes too. @expected gets what memory should have held. */
 struct shadow_comparison shadow_load(struct shadow *shadow, uint64_t address, const uint8_t *bytes,
 				     uint32_t size, uint8_t *expected);
 void shadow_store(struct shadow *shadow, uint64_t address, const uint8_t *bytes, uint32_t size,

@@ -124,7 +124,7 @@ static void count_stream(struct counter *counter, const struct xtrace_stream *st
 		    (record->time == XTRACE_NO_TIME ? 0 : (long)XTRACE_ITEM_HEAD))
 			count_items(counter, &reader);
 		else
-			site->nr_bare++;
+			site->nr_bare += !record->is_cut;
 	}
 	xtrace_reader_close(&reader);
 	counter->statistics->nr_streams++;

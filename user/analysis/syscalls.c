@@ -10,6 +10,7 @@ enum {
 	NR_EXIT = 93,
 	NR_EXIT_GROUP = 94,
 	NR_FUTEX = 98,
+	NR_RT_SIGRETURN = 139,
 	NR_SHMAT = 196,
 	NR_MUNMAP = 215,
 	NR_CLONE = 220,
@@ -123,6 +124,7 @@ struct syscall_effect syscall_effect(const struct syscall *call, uint64_t result
 	case NR_MMAP:
 		effect = of_pages(result ?: args[0], args[1]);
 		effect.lets_others_write = args[3] & A64_MAP_SHARED && args[2] & A64_PROT_WRITE;
+		effect.maps_shared = args[3] & A64_MAP_SHARED;
 		break;
 	case NR_IO_SETUP:
 	case NR_SHMAT:
@@ -135,9 +137,10 @@ struct syscall_effect syscall_effect(const struct syscall *call, uint64_t result
 	case NR_CLONE3:
 		effect.starts_thread = true;
 		break;
+	case NR_RT_SIGRETURN:
 	case NR_EXECVE:
 	case NR_EXECVEAT:
-		effect.replaces_program = true;
+		effect.sets_registers = true;
 		break;
 	case NR_EXIT:
 	case NR_EXIT_GROUP:

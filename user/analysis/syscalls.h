@@ -19,7 +19,8 @@ struct syscall_effect {
 	bool waits; /* for another thread, perhaps */
 	bool starts_thread;
 	bool lets_others_write; /* from now on: another process, a device or the kernel */
-	bool replaces_program; /* if it succeeds */
+	bool maps_shared;
+	bool sets_registers; /* other than X0 */
 	bool ends_thread;
 };
 

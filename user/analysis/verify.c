@@ -4,8 +4,15 @@
 
 #include "analysis/checker.h"
 #include "read/alloc.h"
-#include "read/xtrace_maps.h"
 #include "read/xtrace_merge.h"
+
+void complain_of_replay(struct stream_checker *checker)
+{
+	const struct replay *replay = &checker->replay;
+
+	complain(checker, "%s is 0x%" PRIx64 ", but the instructions before give 0x%" PRIx64,
+		 replay->what, replay->found, replay->expected);
+}
 
 static void check_time(struct stream_checker *checker, uint64_t time)
 {
@@ -31,9 +38,9 @@ static void check_instruction(struct stream_checker *checker)
 	const struct op *op = op_lookup(record->opcode);
 	struct replay *replay = &checker->replay;
 
-	check_flow(checker, op);
 	while (record->offset >= checker->snapshot.offset)
 		check_snapshot(checker);
+	check_flow(checker, op);
 	if (record->time != XTRACE_NO_TIME && checker->has_time)
 		check_time(checker, record->time);
 	/* The kernel has other registers than those we follow, and shares all its memory. */
@@ -44,8 +51,7 @@ static void check_instruction(struct stream_checker *checker)
 	}
 	memory_before(checker, op);
 	if (!replay_step(replay, op, record))
-		complain(checker, "%s is %#" PRIx64 ", but the instructions before give %#" PRIx64,
-			 replay->what, replay->found, replay->expected);
+		complain_of_replay(checker);
 	memory_after(checker, op);
 }
 
@@ -99,7 +105,7 @@ static void end_stream(struct xtrace_reader *reader)
 }
 
 /* The headers tell the mode where there is no summary. */
-static void survey(struct capture_checker *checker)
+static void survey(struct capture_checker *checker, const struct xtrace_maps *maps)
 {
 	const struct xtrace_capture *capture = checker->capture;
 	struct xtrace_trace muted = { .dir = capture->streams->trace->dir,
@@ -120,7 +126,7 @@ static void survey(struct capture_checker *checker)
 		xtrace_snapshots_close(&snapshots);
 	}
 	problems_free(&muted.problems);
-	spaces_survey(checker);
+	spaces_survey(checker, maps);
 }
 
 static void check_streams(struct capture_checker *checker)
@@ -152,7 +158,6 @@ void xtrace_verify(struct xtrace_trace *trace, enum verify_writers writers,
 	struct xtrace_maps maps;
 
 	xtrace_maps_read(&maps, trace);
-	xtrace_maps_free(&maps);
 	for (size_t i = 0; i < trace->nr_captures; i++) {
 		struct capture_checker checker = { .capture = &trace->captures[i],
 						   .writers = writers,
@@ -162,10 +167,11 @@ void xtrace_verify(struct xtrace_trace *trace, enum verify_writers writers,
 			continue;
 		totals->nr_captures++;
 		xtrace_summary_read(&checker.summary, checker.capture);
-		survey(&checker);
+		survey(&checker, &maps);
 		check_summary(&checker);
 		check_streams(&checker);
 		spaces_free(&checker);
 		xtrace_summary_free(&checker.summary);
 	}
+	xtrace_maps_free(&maps);
 }

@@ -128,6 +128,7 @@ bool xtrace_snapshots_read(struct xtrace_snapshots *snapshots, uint64_t index,
 		.nr_user_instructions = le64toh(head->user_instructions),
 		.nr_instructions = le64toh(head->all_instructions),
 		.nzcv = le64toh(tail->nzcv),
+		.tpidr_el0 = le64toh(tail->tpidr_el0),
 	};
 	for (unsigned int i = 0; i < 32; i++)
 		snapshot->x[i] = le64toh(head->x[i]);

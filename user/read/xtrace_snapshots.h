@@ -25,6 +25,7 @@ struct xtrace_snapshot {
 	uint64_t nr_instructions;
 	uint64_t x[32];
 	uint64_t nzcv;
+	uint64_t tpidr_el0;
 };
 
 /* A file that is missing or unreadable has no snapshots. */
