@@ -132,6 +132,16 @@ make_root() {
 	done
 }
 
+# For ktape dump. LLVM knows more instructions, but is large, and only arm64 records any.
+add_disassembler() {
+	local dir=$CACHE/root-$1 packages=(libcapstone4)
+
+	[ "$1" != arm64 ] || packages=(libllvm15 libbsd0 libedit2 libicu72 libxml2 libz3-4)
+	[ "$(cat "$dir/.disassembler" 2>/dev/null)" != "${packages[*]}" ] || return 0
+	unpack alone "$(debian_arch "$1")" "$dir" "${packages[@]}"
+	echo "${packages[*]}" >"$dir/.disassembler"
+}
+
 make_kernel() {
 	local dir=$1 arch meta image release common kbuild
 
@@ -179,6 +189,7 @@ need_guest() {
 		cross=("gcc-$(triplet "$1" | tr _ -)")
 	need_host make gcc libc6-dev libelf1 cpio kmod xz-utils "$qemu" "${cross[@]}"
 	cached "root-$1" "${GUEST_PACKAGES[*]} ${GUEST_PROGRAMS[*]}" make_root "$1"
+	locked "root-$1" add_disassembler "$1"
 	cached "kernel-$1-$2" 1 make_kernel "$1" "$2"
 	# Keyed by name, so that checkouts with different init scripts can share the cache.
 	INITRD=initrd-$1-$2-$(cat "$TOP/selftests/vm/init" "$CACHE/kernel-$1-$2/release" \
