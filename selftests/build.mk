@@ -26,6 +26,11 @@ $(T)/image_xtrace_test: $(addprefix user/daemon/,capture.c cursor.c message.c st
 			selftests/unit/fake_image.c selftests/arm64/xtrace_reader.c selftests/guest/shell.c
 $(T)/check_test: $(wildcard user/recover/check*.c user/read/*.c) user/daemon/window.c \
 		 user/daemon/message.c selftests/unit/fake_image.c selftests/guest/shell.c
+$(T)/xtrace_verify_test $(T)/xtrace_export_test $(T)/xtrace_damage_test: selftests/unit/fake_xtrace.c \
+	$(patsubst %.c,$(T)/sanitized/%.o,$(wildcard user/analysis/*.c user/read/*.c user/daemon/output*.c) \
+		$(addprefix user/daemon/,capture.c message.c summary.c) \
+		$(addprefix user/cli/,arguments.c dump.c export.c reading.c slice.c stat.c units.c verify.c)) \
+	$(O)/libktape.a
 $(T)/filter_compiler_test: $(wildcard user/lib/filter_*.c) user/lib/nearest.c user/lib/words.c
 # The ring's tests step through every instruction, and would step through the checks too.
 $(T)/ring_test $(T)/still_ring_test: SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
