@@ -165,6 +165,7 @@ TEST_F(guest, the_memory_order_explains_every_shared_load)
 	EXPECT_LE(5 * 2000, nr_loads);
 	EXPECT_EQ(2000, memory[4]);
 	free(order);
+	ASSERT_SH(0, "ktape verify t");
 }
 
 TEST_F(guest, a_symbol_starts_it_and_a_count_stops_it)
@@ -198,6 +199,8 @@ TEST_F(guest, a_command_is_recorded_from_its_first_instruction_with_its_children
 		nr_marks += marks(2);
 	EXPECT_EQ(3, i);
 	EXPECT_EQ(11, nr_marks);
+	ASSERT_SH(0, "ktape verify t && ktape stat t");
+	EXPECT_MATCH(out, "_dl_|ld-linux");
 }
 
 TEST_F(guest, a_running_process_is_recorded_at_once_and_goes_on)
@@ -243,6 +246,7 @@ TEST_F(guest, parts_are_bounded_and_begin_at_snapshots)
 				    get_u64(at + 8), get_u64(at) ? "." : "", get_u64(at)));
 	}
 	free(snapshots);
+	ASSERT_SH(0, "ktape verify t");
 }
 
 TEST_F(guest, a_thread_waits_for_a_reader_that_is_slow)

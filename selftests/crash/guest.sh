@@ -62,6 +62,7 @@ panic_in() {
 	# The signal is a landmark for the flight recorder and for xtrace.
 	last="kill -0 54321 2>/dev/null; echo $1 >$CRASH/panic"
 	[ "$(uname -m)" = aarch64 ] || exec sh -c "$last"
+	[ "$1" != task ] || exec ktape record -o /tmp/x --xtrace thread --threads 2 --start now -- busybox sh -c "$last"
 	ktape record -o /tmp/x --xtrace core --cpus 0 -- taskset 1 hinted busybox sh -c "$last"
 }
 
