@@ -124,17 +124,19 @@ static void protect_world(void)
 }
 
 /* The flags begin as 0110, which no prologue leaves. */
-#define THREE_STAGES(name, operands)                                                   \
-	asm volatile(".arch_extension mops\n"                                          \
-		     "	cmp	xzr, xzr\n"                                                 \
-		     ".irp stage, p, m, e\n"                                           \
-		     "	" name "\\stage " operands "\n"                                \
-		     ".endr\n"                                                         \
-		     "	mrs	%3, nzcv"                                                   \
-		     : "+&r"(outcome->to), "+&r"(outcome->from), "+&r"(outcome->size), \
-		       "=r"(outcome->nzcv)                                             \
-		     :                                                                 \
-		     : "cc", "memory")
+#define THREE_STAGES(name, operands)                                                           \
+	({                                                                                     \
+		asm volatile(".arch_extension mops\n"                                          \
+			     "	cmp	xzr, xzr\n"                                                 \
+			     ".irp stage, p, m, e\n"                                           \
+			     "	" name "\\stage " operands "\n"                                \
+			     ".endr\n"                                                         \
+			     "	mrs	%3, nzcv"                                                   \
+			     : "+&r"(outcome->to), "+&r"(outcome->from), "+&r"(outcome->size), \
+			       "=r"(outcome->nzcv)                                             \
+			     :                                                                 \
+			     : "cc", "memory");                                                \
+	})
 
 static void run_job(const struct job *job, uint64_t area, struct outcome *outcome)
 {
@@ -237,6 +239,7 @@ TEST_F(guest, copies_and_sets_give_the_untraced_results_and_every_item)
 	ASSERT_SH(0, "taskset 2 ktape record -o t --xtrace core --cpus 1 -- %s --run",
 		  program_invocation_name);
 	EXPECT_EQ(0, count_matches(err, "items are missing")) TH_LOG("%s", err);
+	ASSERT_SH(0, "ktape verify t");
 	traced = (void *)read_file("world", &size);
 	ASSERT_EQ(sizeof(*world), size);
 

@@ -66,22 +66,18 @@ FIXTURE_VARIANT(accesses)
 	uint64_t svcr;
 };
 
-#define VARIANT(name, ...)                  \
-	FIXTURE_VARIANT_ADD(accesses, name) \
-	{                                   \
-		__VA_ARGS__                 \
-	}
-
-VARIANT(sve128, .sve_bits = 128);
-VARIANT(sve256, .sve_bits = 256);
-VARIANT(sve384, .sve_bits = 384);
-VARIANT(sve512, .sve_bits = 512);
-VARIANT(sve2048, .sve_bits = 2048);
-VARIANT(streaming128, .sve_bits = 512, .sme_bits = 128, .svcr = STREAMING | ZA_ON);
-VARIANT(streaming256, .sve_bits = 128, .sme_bits = 256, .svcr = STREAMING | ZA_ON);
-VARIANT(streaming512, .sve_bits = 256, .sme_bits = 512, .svcr = STREAMING | ZA_ON);
-VARIANT(streaming2048, .sve_bits = 256, .sme_bits = 2048, .svcr = STREAMING | ZA_ON);
-VARIANT(za_without_streaming, .sve_bits = 128, .sme_bits = 512, .svcr = ZA_ON);
+/* clang-format off */
+FIXTURE_VARIANT_ADD(accesses, sve128) { 128 };
+FIXTURE_VARIANT_ADD(accesses, sve256) { 256 };
+FIXTURE_VARIANT_ADD(accesses, sve384) { 384 };
+FIXTURE_VARIANT_ADD(accesses, sve512) { 512 };
+FIXTURE_VARIANT_ADD(accesses, sve2048) { 2048 };
+FIXTURE_VARIANT_ADD(accesses, streaming128) { 512, 128, STREAMING | ZA_ON };
+FIXTURE_VARIANT_ADD(accesses, streaming256) { 128, 256, STREAMING | ZA_ON };
+FIXTURE_VARIANT_ADD(accesses, streaming512) { 256, 512, STREAMING | ZA_ON };
+FIXTURE_VARIANT_ADD(accesses, streaming2048) { 256, 2048, STREAMING | ZA_ON };
+FIXTURE_VARIANT_ADD(accesses, za_without_streaming) { 128, 512, ZA_ON };
+/* clang-format on */
 
 FIXTURE_SETUP(accesses)
 {
@@ -95,6 +91,8 @@ FIXTURE_TEARDOWN(accesses)
 
 TEST_F(accesses, agree_with_the_cpu)
 {
+	const unsigned int z_bits =
+		variant->svcr & STREAMING ? variant->sme_bits : variant->sve_bits;
 	size_t nr_judged = 0, nr_with_items = 0;
 	struct sve_cases *cases;
 	struct xtrace trace;
@@ -104,8 +102,7 @@ TEST_F(accesses, agree_with_the_cpu)
 	if (variant->svcr && !set_vector_bits(PR_SME_SET_VL, variant->sme_bits))
 		SKIP(return, "the CPU or the kernel has no %u-bit SME", variant->sme_bits);
 	cases = sve_cases_open();
-	sve_cases_generate(cases, variant->svcr,
-			   (variant->svcr & STREAMING ? variant->sme_bits : variant->sve_bits) / 8);
+	sve_cases_generate(cases, variant->svcr, z_bits / 8);
 
 	/* The reader shares the CPU, so after each wait for room the registers are not in it. */
 	ASSERT_SH(0,

@@ -30,11 +30,14 @@ static void expect_whole_region(struct __test_metadata *_metadata, const struct 
 	EXPECT_STREQ("", values_check_untraced(region));
 }
 
-#define TEST_REGION(name)                                     \
-	TEST_F(guest, name)                                   \
-	{                                                     \
-		expect_whole_region(_metadata, REGION(name)); \
+#define TEST_REGION_WITH(name, expect, ...)              \
+	extern const struct region name;                 \
+	TEST_F(guest, name)                              \
+	{                                                \
+		expect(_metadata, &name, ##__VA_ARGS__); \
 	}
+
+#define TEST_REGION(name) TEST_REGION_WITH(name, expect_whole_region)
 
 int main(int argc, char **argv)
 {

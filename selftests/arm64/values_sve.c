@@ -24,12 +24,6 @@ TEST_F(guest, undecoded_access_lacks_items_and_is_reported)
 	EXPECT_MATCH(err, "missing for 1 instruction, .* opcode 0xd9600821");
 }
 
-#define TEST_SCALABLE(name, sve_bits, sme_bits)                               \
-	TEST_F(guest, name)                                                   \
-	{                                                                     \
-		expect_scalable(_metadata, REGION(name), sve_bits, sme_bits); \
-	}
-
 static void expect_scalable(struct __test_metadata *_metadata, const struct region *region,
 			    unsigned int sve_bits, unsigned int sme_bits)
 {
@@ -43,18 +37,18 @@ static void expect_scalable(struct __test_metadata *_metadata, const struct regi
 	EXPECT_EQ(greatest_vector_bits(), trace.vector_bits);
 }
 
-TEST_SCALABLE(sve128, 128, 0)
-TEST_SCALABLE(sve256, 256, 0)
-TEST_SCALABLE(sve512, 512, 0)
-TEST_SCALABLE(odd_length, 384, 0)
-TEST_SCALABLE(first_use128, 128, 0)
-TEST_SCALABLE(first_use256, 256, 0)
-TEST_SCALABLE(first_use512, 512, 0)
+TEST_REGION_WITH(sve128, expect_scalable, 128, 0)
+TEST_REGION_WITH(sve256, expect_scalable, 256, 0)
+TEST_REGION_WITH(sve512, expect_scalable, 512, 0)
+TEST_REGION_WITH(odd_length, expect_scalable, 384, 0)
+TEST_REGION_WITH(first_use128, expect_scalable, 128, 0)
+TEST_REGION_WITH(first_use256, expect_scalable, 256, 0)
+TEST_REGION_WITH(first_use512, expect_scalable, 512, 0)
 
 /* SVE has another length than SME, so that neither can stand in for the other. */
-TEST_SCALABLE(streaming128, 512, 128)
-TEST_SCALABLE(streaming256, 128, 256)
-TEST_SCALABLE(streaming512, 256, 512)
-TEST_SCALABLE(za_alone128, 256, 128)
-TEST_SCALABLE(za_alone256, 512, 256)
-TEST_SCALABLE(za_alone512, 128, 512)
+TEST_REGION_WITH(streaming128, expect_scalable, 512, 128)
+TEST_REGION_WITH(streaming256, expect_scalable, 128, 256)
+TEST_REGION_WITH(streaming512, expect_scalable, 256, 512)
+TEST_REGION_WITH(za_alone128, expect_scalable, 256, 128)
+TEST_REGION_WITH(za_alone256, expect_scalable, 512, 256)
+TEST_REGION_WITH(za_alone512, expect_scalable, 128, 512)
