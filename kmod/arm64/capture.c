@@ -7,7 +7,7 @@
  * In thread mode all CPUs run from the first opening to the last closing, and
  * threads.c says which of their tasks are recorded.
  */
-#include <linux/freezer.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
 #include "arm64/capture.h"
@@ -297,59 +297,66 @@ void ktape_capture_force(struct ktape_capture *capture, bool run)
 	mutex_unlock(&capture->lock);
 }
 
-/* The current thread was wanted, and had no recorder. */
-void ktape_capture_join(struct ktape_capture *capture)
-{
-	struct ktape_threads *threads = capture->threads;
-	struct ktape_recorder *recorder;
-
-	mutex_lock(&capture->lock);
-	if (ktape_threads_want(threads, current)) {
-		recorder = ktape_threads_next_free(threads);
-		if (recorder && !wait_until_openable(capture, recorder))
-			recorder = NULL;
-		if (recorder)
-			ktape_recorder_open(recorder,
-					    (u64)current->pid << KTAPE_XTRACE_TAG_TID_SHIFT |
-						    capture->number);
-		ktape_threads_seat_current(threads, recorder);
-	}
-	mutex_unlock(&capture->lock);
-}
-
 static bool is_running(const struct ktape_capture *capture, const struct ktape_stream *stream)
 {
 	return capture->threads ? ktape_threads_want(capture->threads, current) :
 				  cpumask_test_cpu(stream->cpu, capture->running);
 }
 
-/* Only in core mode can a reader be waiting for a traced task. */
+/* Only in core mode can a reader be waiting for a traced task. A signal cannot wait for ever. */
 static bool may_go_on(const struct ktape_capture *capture, const struct ktape_stream *stream)
 {
-	return capture->threads && READ_ONCE(stream->has_reader) && !freezing(current) &&
-	       !stream->ring.overwrites;
+	return capture->threads && READ_ONCE(stream->has_reader) && !stream->ring.overwrites &&
+	       !task_sigpending(current);
 }
 
-/* The format cannot mark a loss, so the task waits. If that does not help, the capture ends. */
-static void wait_for_room(struct ktape_capture *capture, const struct ktape_shortage *shortage)
+/* Returns false if the reader has stalled. */
+static bool await_reader(struct ktape_capture *capture, const struct ktape_shortage *shortage)
 {
 	const struct ktape_stream *stream = shortage->stream;
 	const u64 released = READ_ONCE(stream->ring.meta->released);
 	const unsigned long since = jiffies;
 
-	if (wait_event_killable_timeout(stream->channel->room,
-					is_relieved(shortage) || !is_running(capture, stream),
-					STALL_TIME))
-		return;
-
-	mutex_lock(&capture->lock);
 	/* Other tasks may have taken the room that the reader made. */
-	if (released == READ_ONCE(stream->ring.meta->released) && !may_go_on(capture, stream) &&
-	    !capture->ops->is_copying(capture->domain, since) && is_running(capture, stream)) {
+	return wait_event_killable_timeout(stream->channel->room,
+					   is_relieved(shortage) || !is_running(capture, stream),
+					   STALL_TIME) ||
+	       released != READ_ONCE(stream->ring.meta->released) || may_go_on(capture, stream) ||
+	       capture->ops->is_copying(capture->domain, since);
+}
+
+/* The format cannot mark a loss, so the task waits. If that does not help, the capture ends. */
+static void wait_for_room(struct ktape_capture *capture, const struct ktape_shortage *shortage)
+{
+	if (await_reader(capture, shortage))
+		return;
+	mutex_lock(&capture->lock);
+	if (is_running(capture, shortage->stream)) {
 		WRITE_ONCE(capture->nr_stalls, capture->nr_stalls + 1);
 		stop_cpus(capture, cpu_possible_mask, KTAPE_XTRACE_END_STALLED);
 	}
 	mutex_unlock(&capture->lock);
+}
+
+/* Gives the current thread a recorder, or says that it does without, or waits for room in one. */
+static void join(struct ktape_capture *capture)
+{
+	const u64 tid = (u64)current->pid << KTAPE_XTRACE_TAG_TID_SHIFT;
+	struct ktape_threads *threads = capture->threads;
+	struct ktape_shortage shortage = {};
+	struct ktape_recorder *recorder;
+
+	mutex_lock(&capture->lock);
+	if (ktape_threads_want(threads, current)) {
+		recorder = ktape_threads_next_free(threads);
+		if (recorder && ktape_recorder_can_open(recorder, &shortage))
+			ktape_recorder_open(recorder, tid | capture->number);
+		if (!shortage.lack)
+			ktape_threads_seat_current(threads, recorder);
+	}
+	mutex_unlock(&capture->lock);
+	if (shortage.lack && !await_reader(capture, &shortage))
+		ktape_threads_seat_current(threads, NULL);
 }
 
 /* Another task may yet give back some of its claim. */
@@ -370,6 +377,8 @@ void ktape_capture_wait(struct ktape_capture *capture, const struct ktape_shorta
 {
 	if (shortage->lack == KTAPE_LACKS_ROOM)
 		wait_for_room(capture, shortage);
+	else if (shortage->lack == KTAPE_LACKS_RECORDER)
+		join(capture);
 	else if (shortage->lack == KTAPE_LACKS_TURN)
 		ktape_accord_await_turn(&capture->recorders->accord, current);
 	else if (shortage->lack == KTAPE_LACKS_QUOTA)

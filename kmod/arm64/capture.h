@@ -38,7 +38,6 @@ void ktape_capture_count(const struct ktape_capture *capture, struct ktape_sessi
 /* These are called by a task that has trapped. */
 bool ktape_capture_hint(struct ktape_capture *capture, u32 opcode, unsigned int cpu);
 void ktape_capture_reach(struct ktape_capture *capture, enum ktape_start start);
-void ktape_capture_join(struct ktape_capture *capture);
 void ktape_capture_wait(struct ktape_capture *capture, const struct ktape_shortage *shortage);
 
 #endif /* KTAPE_CAPTURE_H */

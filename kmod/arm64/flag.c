@@ -226,7 +226,6 @@ static void note_new_code(bool is_exec)
 		if (current->ptrace)
 			atomic64_inc(&nr_blind);
 	}
-	clear_bit(current->tgid, listed);
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&ktape_step_cpu);
 	renew_here(NULL);
@@ -242,6 +241,7 @@ static void probe_exec(void *unused, struct task_struct *task, pid_t old_tid,
 
 	if (pool)
 		ktape_threads_note_exec(pool, old_tid);
+	clear_bit(current->tgid, listed);
 	note_new_code(true);
 }
 
@@ -269,9 +269,12 @@ static void probe_sys_exit(void *unused, struct pt_regs *regs, long ret)
 {
 	const int nr = syscall_get_nr(current, regs);
 
-	if ((nr == __NR_mmap || nr == __NR_mprotect || nr == __NR_pkey_mprotect) &&
-	    regs->regs[2] & PROT_EXEC && !IS_ERR_VALUE(ret))
-		note_new_code(false);
+	if ((nr != __NR_mmap && nr != __NR_mprotect && nr != __NR_pkey_mprotect) ||
+	    !(regs->regs[2] & PROT_EXEC) || IS_ERR_VALUE(ret))
+		return;
+	if (nr == __NR_mmap && !(regs->regs[3] & MAP_ANONYMOUS))
+		clear_bit(current->tgid, listed);
+	note_new_code(false);
 }
 
 static const struct ktape_probe switch_probe = KTAPE_PROBE(sched_switch, probe_switch);

@@ -60,17 +60,14 @@ static void client_scan(struct ktape_step_client *client)
 		ktape_capture_reach(&hints->capture, KTAPE_START_EXEC);
 }
 
-static void client_start(struct ktape_step_client *client)
+static bool client_start(struct ktape_step_client *client, u64 pc)
 {
 	struct ktape_hints *hints = to_hints(client);
 
-	WRITE_ONCE(hints->sites.wants_start, false);
+	if (!ktape_sites_pass_start(&hints->sites, pc))
+		return false;
 	ktape_capture_reach(&hints->capture, KTAPE_START_CODE);
-}
-
-static void client_join(struct ktape_step_client *client)
-{
-	ktape_capture_join(&to_hints(client)->capture);
+	return true;
 }
 
 static void client_list(struct ktape_step_client *client)
@@ -135,8 +132,8 @@ struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct
 		return ERR_PTR(-ENOMEM);
 	kref_init(&hints->refs);
 	mutex_init(&hints->lock);
-	hints->client = (struct ktape_step_client){ client_hint, client_start, client_join,
-						    client_list, client_scan,  client_wait };
+	hints->client = (struct ktape_step_client){ client_hint, client_start, client_list,
+						    client_scan, client_wait };
 	ktape_maps_init(&hints->maps, domain->journal);
 	ktape_sites_init(&hints->sites, scope);
 	err = ktape_capture_init(&hints->capture, domain, ops) ?: take_over(hints);

@@ -6,7 +6,7 @@
 #include "arm64/maps.h"
 #include "compat.h"
 
-/* How far back to look for a line that is there already. */
+/* How far back to look for a line that is there already, beyond the process's own listing. */
 #define MEMORY SZ_4K
 
 void ktape_maps_init(struct ktape_maps *maps, struct ktape_journal *journal)
@@ -56,12 +56,12 @@ static int list_mappings(struct ktape_textbuf *text, char *buffer)
 	return err;
 }
 
-static bool is_recent(const struct ktape_textbuf *text, const struct ktape_textbuf *line)
+static bool is_recent(const struct ktape_textbuf *text, const struct ktape_textbuf *line, u32 reach)
 {
 	bool is_there = false;
 	u32 end;
 
-	for (end = text->length; !is_there && end >= line->length && text->length - end < MEMORY;
+	for (end = text->length; !is_there && end >= line->length && text->length - end < reach;
 	     end--) {
 		const char *start = text->data + end - line->length;
 
@@ -80,7 +80,7 @@ static int add_new_lines(struct ktape_metadata *lines, const struct ktape_textbu
 	for (at = 0; at < text->length && !err; at += line.length) {
 		line.data = text->data + at;
 		line.length = strchr(line.data, '\n') + 1 - line.data;
-		if (is_recent(&lines->text, &line))
+		if (is_recent(&lines->text, &line, MEMORY + 2 * text->length))
 			continue;
 		err = lines->text.length + line.length > KTAPE_MAX_MAPS_SIZE ?
 			      -ENOSPC :

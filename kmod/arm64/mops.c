@@ -41,7 +41,7 @@ static u64 room_in_page(const struct job *job, u64 start)
 
 static bool may_access(struct job *job, u64 address, unsigned int scale, bool is_write)
 {
-	*job->fault = (struct ktape_fault){ address, is_write };
+	*job->fault = (struct ktape_fault){ address, is_write, true };
 	return ktape_pages_allow(job->pages, address, 1U << scale,
 				 is_write ? KTAPE_MAY_WRITE : KTAPE_MAY_READ);
 }
@@ -131,8 +131,7 @@ static void set_flags(struct a64_regs *regs, u64 nzcv)
 	regs->pstate = (regs->pstate & ~PSR_NZCV) | nzcv;
 }
 
-/* Otherwise the CPU raises SIGILL, or may. */
-bool ktape_mops_is_defined(u32 opcode)
+static bool is_defined(u32 opcode)
 {
 	const unsigned int d = RT(opcode), s = RS(opcode), n = RN(opcode);
 
@@ -140,10 +139,23 @@ bool ktape_mops_is_defined(u32 opcode)
 	       d != A64_ZR && n != A64_ZR && (s != A64_ZR || IS_SET(opcode));
 }
 
+/* Otherwise the CPU raises a signal at this prologue, or may. */
+bool ktape_mops_can_run(u32 opcode, const struct a64_regs *regs)
+{
+	unsigned int rights;
+
+	local_irq_disable();
+	rights = ktape_page_rights(regs->pc);
+	local_irq_enable();
+	return is_defined(opcode) && IS_ALIGNED(regs->pc, A64_INSN_SIZE) &&
+	       rights & BIT(KTAPE_MAY_RUN) &&
+	       !(rights & BIT(KTAPE_IS_GUARDED) && regs->pstate & PSR_BTYPE_MASK);
+}
+
 /**
  * ktape_mops_run() - do a part of the work of a prologue
  * @to: where its items go
- * @opcode: a prologue that is defined
+ * @opcode: a prologue that can run
  * @regs: the task's registers; the PC moves on if no work is left
  * @pages: scratch
  * @fault: set if the result is NULL

@@ -12,7 +12,7 @@
 #define KTAPE_MOPS_MAX_ITEMS_SIZE \
 	(2 * (KTAPE_MOPS_PART_SIZE + (KTAPE_MOPS_PART_SIZE / 16 + 16) * KTAPE_XTRACE_VALUE_SIZE))
 
-bool ktape_mops_is_defined(u32 opcode);
+bool ktape_mops_can_run(u32 opcode, const struct a64_regs *regs);
 u8 *ktape_mops_run(u8 *to, u32 opcode, struct a64_regs *regs, struct ktape_pages *pages,
 		   struct ktape_fault *fault);
 

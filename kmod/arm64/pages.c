@@ -47,7 +47,7 @@ static bool may_run(pte_t pte)
 	return pte_user_exec(pte);
 }
 
-/* Returns a bit for each enum ktape_right that needs no page fault first. */
+/* Returns a bit for each enum ktape_right that the page tables give. */
 unsigned int ktape_page_rights(u64 address)
 {
 	unsigned int rights = BIT(KTAPE_MAY_READ);
@@ -57,13 +57,22 @@ unsigned int ktape_page_rights(u64 address)
 	if (address >= TASK_SIZE_64)
 		return 0;
 	pte = find_entry(address);
-	if (!pte_access_permitted(pte, false) || !pte_young(pte) || !is_ordinary(pte))
+	if (!pte_access_permitted(pte, false) || !is_ordinary(pte))
 		return 0;
-	if (pte_access_permitted(pte, true) && !(pte_val(pte) & PTE_RDONLY))
+	if (pte_access_permitted(pte, true))
 		rights |= BIT(KTAPE_MAY_WRITE);
 	if (may_run(pte))
 		rights |= BIT(KTAPE_MAY_RUN);
 	return pte_val(pte) & PTE_GP ? rights | BIT(KTAPE_IS_GUARDED) : rights;
+}
+
+/* Is the page writable but for its protection key, which a privileged store would ignore? */
+bool ktape_page_is_locked(u64 address)
+{
+	const pte_t pte = find_entry(address);
+
+	return pte_access_permitted(pte, false) && pte_write(pte) &&
+	       !pte_access_permitted(pte, true);
 }
 
 /* The rest of ktape_pages_allow(). */

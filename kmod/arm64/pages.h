@@ -21,6 +21,7 @@ struct ktape_pages {
 };
 
 unsigned int ktape_page_rights(u64 address);
+bool ktape_page_is_locked(u64 address);
 bool ktape_pages_learn(struct ktape_pages *pages, u64 address, u32 size, enum ktape_right right);
 
 static inline void ktape_pages_open(struct ktape_pages *pages)

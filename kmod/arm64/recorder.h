@@ -76,13 +76,14 @@ struct ktape_recorder {
 
 enum ktape_lack {
 	KTAPE_LACKS_NOTHING,
+	KTAPE_LACKS_RECORDER,
 	KTAPE_LACKS_ROOM,
 	KTAPE_LACKS_SNAPSHOT,
 	KTAPE_LACKS_TURN,
 	KTAPE_LACKS_QUOTA,
 };
 
-/* Why a recorder cannot go on. */
+/* Why a task's recording cannot go on. */
 struct ktape_shortage {
 	enum ktape_lack lack;
 	u32 size; /* of the room, and where */

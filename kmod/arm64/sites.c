@@ -76,21 +76,33 @@ int ktape_sites_set_start(struct ktape_sites *sites, u64 address)
 	return 0;
 }
 
-/* The current task has reached the start's BRK, which is of no more use to it. */
-void ktape_sites_pass_start(u64 pc)
-{
-	enum ktape_patch_result result;
-
-	mmap_read_lock(current->mm);
-	result = ktape_patch(current->mm, pc, NULL);
-	mmap_read_unlock(current->mm);
-	if (result == KTAPE_PATCH_FAILED)
-		msleep(20);
-}
-
 static bool is_private(const struct vm_area_struct *vma)
 {
 	return !(vma->vm_flags & (VM_MAYSHARE | VM_IO | VM_PFNMAP));
+}
+
+/* Takes the start's BRK from @pc in the current task. Returns false if it cannot be ours. */
+bool ktape_sites_pass_start(struct ktape_sites *sites, u64 pc)
+{
+	enum ktape_patch_result result = KTAPE_PATCH_DONE;
+	const struct vm_area_struct *vma;
+	bool is_ours;
+
+	if (!sites->start_file || !ktape_scope_has(sites->scope, current) ||
+	    !IS_ALIGNED(pc, A64_INSN_SIZE))
+		return false;
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, pc);
+	is_ours = vma && is_private(vma) && vma->vm_flags & VM_EXEC && vma->anon_vma;
+	if (is_ours) {
+		WRITE_ONCE(sites->wants_start, false);
+		result = ktape_patch(current->mm, pc, NULL);
+	}
+	mmap_read_unlock(current->mm);
+	/* For want of memory. */
+	if (result == KTAPE_PATCH_FAILED)
+		msleep(20);
+	return is_ours;
 }
 
 /* Plants, or with no @neighbours restores. Returns a bit for its enum ktape_patch_result, or 0. */

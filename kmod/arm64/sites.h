@@ -22,7 +22,7 @@ struct ktape_sites {
 void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope);
 void ktape_sites_free(struct ktape_sites *sites);
 int ktape_sites_set_start(struct ktape_sites *sites, u64 address);
-void ktape_sites_pass_start(u64 pc);
+bool ktape_sites_pass_start(struct ktape_sites *sites, u64 pc);
 void ktape_sites_update_current(struct ktape_sites *sites);
 void ktape_sites_plant_all(struct ktape_sites *sites);
 bool ktape_sites_restore(struct ktape_sites *sites);

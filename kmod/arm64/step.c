@@ -22,7 +22,6 @@
 #include "arm64/flag.h"
 #include "arm64/mops.h"
 #include "arm64/patch.h"
-#include "arm64/sites.h"
 #include "arm64/step.h"
 #include "arm64/user.h"
 #include "arm64/vector.h"
@@ -44,7 +43,7 @@ struct visit {
 	struct ktape_step_client *client; /* NULL while the hooks come and go */
 	struct a64_regs *regs;
 	bool is_hint_counted; /* the client knows of the hint at the PC */
-	bool has_raised; /* the instruction at the PC, which we ran, has raised its signal */
+	bool has_raised; /* the instruction at the PC has faulted for good when we ran it */
 	u8 nr_faults; /* that it has taken since it made any progress */
 	u32 nr_runs;
 	u32 snapshot_length; /* the vector length, if the next try needs a snapshot */
@@ -78,12 +77,14 @@ static void wait_for(struct ktape_step_client *client, const struct ktape_shorta
 /* Sees to what the task lacks before it can be recorded. Then it returns with interrupts on. */
 static bool prepare(struct ktape_step_client *client)
 {
-	const bool joins = __this_cpu_read(ktape_step_cpu.lacks_recorder);
-
-	if (likely(!joins && !ktape_flag_take_listing()))
+	if (unlikely(__this_cpu_read(ktape_step_cpu.lacks_recorder))) {
+		wait_for(client, &(struct ktape_shortage){ KTAPE_LACKS_RECORDER });
+		return true;
+	}
+	if (likely(!ktape_flag_take_listing()))
 		return false;
 	local_irq_enable();
-	(joins ? client->join : client->list)(client);
+	client->list(client);
 	return true;
 }
 
@@ -190,6 +191,20 @@ static bool take_hint(struct visit *visit, u32 hint)
 	return false;
 }
 
+/* Returns true if the BRK at the PC was the start's, and is worth another look. */
+static bool take_start(struct visit *visit)
+{
+	return visit->client && !__fatal_signal_pending(current) &&
+	       visit->client->start(visit->client, visit->regs->pc);
+}
+
+/* If not, and no signal comes between, the CPU does the rest of the copy unseen. */
+static bool may_copy(const struct visit *visit, u32 opcode)
+{
+	return !visit->has_raised && visit->nr_faults < MAX_COPY_FAULTS &&
+	       !task_sigpending(current) && ktape_mops_can_run(opcode, visit->regs);
+}
+
 static bool try_step(struct visit *visit)
 {
 	struct ktape_fetched next = {};
@@ -198,12 +213,8 @@ static bool try_step(struct visit *visit)
 
 	/* If the CPU can run what we cannot read, an opcode of 0 stands in for it. */
 	next.is_incomplete = !ktape_user_fetch(visit->regs->pc, &next.opcode);
-	if (unlikely(next.opcode == KTAPE_BRK_START) && !__fatal_signal_pending(current)) {
-		if (visit->client)
-			visit->client->start(visit->client);
-		ktape_sites_pass_start(visit->regs->pc);
+	if (unlikely(next.opcode == KTAPE_BRK_START) && take_start(visit))
 		return false;
-	}
 	hint = ktape_site_hint(next.opcode);
 	if (unlikely(hint)) {
 		if (take_hint(visit, hint))
@@ -214,9 +225,7 @@ static bool try_step(struct visit *visit)
 	}
 
 	ktape_fetch_operands(&next, visit->regs);
-	if (unlikely(next.insn.kind == A64_MOPS) &&
-	    (visit->has_raised || visit->nr_faults >= MAX_COPY_FAULTS ||
-	     !ktape_mops_is_defined(next.opcode))) {
+	if (unlikely(next.insn.kind == A64_MOPS) && !may_copy(visit, next.opcode)) {
 		next.insn.kind = A64_UNKNOWN;
 		next.is_incomplete = true;
 	}
@@ -267,7 +276,7 @@ static void handle(bool is_brk)
 
 	/* The hook sends here the BRKs that it could not read. */
 	if (unlikely(is_brk) && ktape_user_fetch(visit.regs->pc, &opcode) &&
-	    !ktape_may_be_site(opcode))
+	    (opcode == KTAPE_BRK_START ? !take_start(&visit) : !ktape_may_be_site(opcode)))
 		ktape_user_raise(SIGTRAP, TRAP_BRKPT, visit.regs->pc);
 	if (visit.client && ktape_flag_take_scan())
 		visit.client->scan(visit.client);

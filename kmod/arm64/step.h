@@ -9,11 +9,9 @@
 struct ktape_step_client {
 	/* @opcode is a hint. Returns true if it started or stopped the task's recording. */
 	bool (*hint)(struct ktape_step_client *client, u32 opcode);
-	/* The task has reached the instruction that starts a capture. */
-	void (*start)(struct ktape_step_client *client);
-	/* It is a thread that should be recorded, and has no recorder. */
-	void (*join)(struct ktape_step_client *client);
-	/* It is being recorded, and the list of mappings may lack some of its own. */
+	/* @pc has the BRK that starts a capture. Returns false if that is the program's own. */
+	bool (*start)(struct ktape_step_client *client, u64 pc);
+	/* The task is being recorded, and the list of mappings may lack some of its own. */
 	void (*list)(struct ktape_step_client *client);
 	/* The task has mapped code. */
 	void (*scan)(struct ktape_step_client *client);

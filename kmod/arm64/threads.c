@@ -38,10 +38,9 @@ static pid_t region_of(const struct ktape_threads *threads, const struct task_st
 
 bool ktape_threads_want(const struct ktape_threads *threads, const struct task_struct *task)
 {
-	if (!READ_ONCE(threads->is_capturing) || test_bit(task->pid, threads->unserved))
-		return false;
-	return READ_ONCE(threads->wants_all) ? ktape_scope_has(threads->scope, task) :
-					       test_bit(region_of(threads, task), threads->open);
+	return READ_ONCE(threads->is_capturing) && ktape_scope_has(threads->scope, task) &&
+	       !test_bit(task->pid, threads->unserved) &&
+	       (READ_ONCE(threads->wants_all) || test_bit(region_of(threads, task), threads->open));
 }
 
 static struct ktape_seat *find_seat(struct ktape_threads *threads, const struct task_struct *task)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/highmem.h>
 #include <linux/mm.h>
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 #include <asm/esr.h>
+#include <asm/mmu_context.h>
 
 #include "arm64/pages.h"
 #include "arm64/user.h"
@@ -89,7 +91,7 @@ int ktape_user_swap(u64 address, u32 size, const u64 *expected, const u64 *wante
 	u64 seen0, seen1;
 	int status = -EFAULT; /* unless the comparison or the store sets it */
 
-	if (!access_ok(at, size))
+	if (!access_ok(at, size) || ktape_page_is_locked((unsigned long)at))
 		return -EFAULT;
 	at = __uaccess_mask_ptr(at);
 	pagefault_disable();
@@ -135,33 +137,44 @@ void ktape_user_raise(int signal, int code, u64 address)
 	send_sig_info(signal, &info, current);
 }
 
-/* Takes the fault of an access that we made. Returns false if that raised a signal. */
-bool ktape_user_fault_in(struct ktape_fault fault)
+/* Returns 0, or else the code of the SIGSEGV that is due, or -EFAULT for any other signal. */
+static int take_fault(u64 address, bool is_write)
 {
-	const u64 address = untagged_addr(fault.address);
 	struct mm_struct *mm = current->mm;
-	const struct vm_area_struct *vma;
-	bool is_allowed, was_unlocked;
-	int err = -EFAULT;
+	struct vm_area_struct *vma;
+	bool was_unlocked;
+	int ret;
 
 	mmap_read_lock(mm);
 	vma = vma_lookup(mm, address);
-	is_allowed = vma && vma->vm_flags & (fault.is_write ? VM_WRITE : VM_READ);
-	if (is_allowed)
-		err = fixup_user_fault(mm, address,
-				       FAULT_FLAG_USER | (fault.is_write ? FAULT_FLAG_WRITE : 0),
+	if (!vma)
+		ret = SEGV_MAPERR;
+	else if (!(vma->vm_flags & (is_write ? VM_WRITE : VM_READ | VM_WRITE)) ||
+		 !arch_vma_access_permitted(vma, is_write, false, false))
+		ret = SEGV_ACCERR;
+	else
+		ret = fixup_user_fault(mm, address,
+				       FAULT_FLAG_USER | (is_write ? FAULT_FLAG_WRITE : 0),
 				       &was_unlocked);
 	mmap_read_unlock(mm);
-	if (!err || err == -ENOMEM || err == -EINTR) {
-		cond_resched();
+	cond_resched();
+	return ret == -ENOMEM || ret == -EINTR ? 0 : ret < 0 ? -EFAULT : ret;
+}
+
+/* Takes the fault of an access that we made. Returns false if the CPU is to have the next try. */
+bool ktape_user_fault_in(struct ktape_fault fault)
+{
+	const u64 address = untagged_addr(fault.address);
+	const int code = take_fault(address, fault.is_write);
+
+	/* Only a real fault grows the stack. */
+	if (!code || (code == SEGV_MAPERR && !fault_in_readable((const char __user *)address, 1)))
 		return true;
-	}
+	if (code < 0 && fault.can_be_stepped)
+		return false;
 
 	current->thread.fault_address = address;
 	current->thread.fault_code = FAULT_SYNDROME | (fault.is_write ? ESR_ELx_WNR : 0);
-	if (is_allowed)
-		ktape_user_raise(SIGBUS, BUS_ADRERR, address);
-	else
-		ktape_user_raise(SIGSEGV, vma ? SEGV_ACCERR : SEGV_MAPERR, address);
+	ktape_user_raise(code < 0 ? SIGBUS : SIGSEGV, code < 0 ? BUS_ADRERR : code, address);
 	return false;
 }

@@ -11,6 +11,7 @@
 struct ktape_fault {
 	u64 address;
 	bool is_write;
+	bool can_be_stepped; /* the CPU would take the same fault */
 };
 
 static inline struct a64_regs *ktape_user_regs(void)

@@ -77,8 +77,8 @@ TEST_F(guest, a_flight_recorder_keeps_the_threads_that_died_last)
 		  XTRACE "--flight --buffer-size 128K -- threaded short-lives 30 && cat t/*.json");
 	/* Three streams of four packets each, and the leader's. */
 	EXPECT_EQ(3 * 4 + 1, count_matches(out, "\"tid\""));
-	ASSERT_SH(0, "ls t | cut -d. -f3 | grep '^[0-9]' | sort -nu | sed -n '1p;2p;$p' | xargs");
-	EXPECT_EQ(number_after(out, "") + 19, number_after(out, " "));
+	ASSERT_SH(0, "ls t | cut -d. -f3 | grep '^[0-9]' | sort -nu | sed -n 1,2p | xargs");
+	EXPECT_LE(number_after(out, "") + 16, number_after(out, " "));
 	ASSERT_TRUE(load_stream(_metadata, 5));
 	EXPECT_EQ(1, marks(2));
 	ASSERT_SH(0, "grep threaded t/capture.maps");

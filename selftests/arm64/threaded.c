@@ -246,6 +246,11 @@ static void spin(void)
 		MARK(5);
 }
 
+static void trap_like_a_start(void)
+{
+	asm volatile("brk #0x6b00");
+}
+
 static void read_the_kernel(void)
 {
 	asm volatile("ldr xzr, [%0]" : : "r"(0xffff000000100000));
@@ -258,11 +263,12 @@ static int run_edges(char **args)
 	uint32_t *generated = map_code(plain, sizeof(plain), PROT_READ | PROT_WRITE | PROT_EXEC);
 	void *data = map_code(plain, sizeof(plain), PROT_READ);
 	struct timespec before, after;
-	int results[6];
+	int results[7];
 
 	signal(SIGSEGV, jump_back);
 	signal(SIGBUS, jump_back);
 	signal(SIGALRM, jump_back);
+	signal(SIGTRAP, jump_back);
 	KTAPE_XTRACE_START();
 	results[0] = signal_of(data);
 	results[1] = signal_of((void *)generated + 2);
@@ -277,8 +283,9 @@ static int run_edges(char **args)
 	    !setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL))
 		spin();
 	clock_gettime(CLOCK_MONOTONIC, &after);
+	results[6] = signal_of(trap_like_a_start);
 	KTAPE_XTRACE_STOP();
-	for (int i = 0; i < 6; i++)
+	for (int i = 0; i < 7; i++)
 		printf("%d ", results[i]);
 	return after.tv_sec - before.tv_sec > 5;
 }

@@ -158,10 +158,16 @@ static __always_inline bool run_other_offset(struct a64_machine *m, struct a64_t
 	return true;
 }
 
+/* Is one access of both words of a 32-bit pair at least as atomic as the pair? */
+static __always_inline bool may_join(const struct a64_machine *m, u64 address)
+{
+	return IS_ALIGNED(address, 8) || (m->has_atomic_pairs && address % 16 < 8);
+}
+
 static __always_inline bool load_two(struct a64_machine *m, u64 address, unsigned int scale,
 				     u64 words[2])
 {
-	if (scale == 2) {
+	if (scale == 2 && may_join(m, address)) {
 		const bool is_done = ktape_pages_load(address, 3, &words[0]);
 
 		words[1] = words[0] >> 32;
@@ -170,14 +176,14 @@ static __always_inline bool load_two(struct a64_machine *m, u64 address, unsigne
 	}
 	if (m->has_atomic_pairs && IS_ALIGNED(address, 16))
 		return ktape_pages_load_pair(address, words);
-	return ktape_pages_load(address, 3, &words[0]) &&
-	       ktape_pages_load(address + 8, 3, &words[1]);
+	return ktape_pages_load(address, scale, &words[0]) &&
+	       ktape_pages_load(address + (1U << scale), scale, &words[1]);
 }
 
 static __always_inline bool store_two(struct a64_machine *m, u64 address, unsigned int scale,
 				      const u64 words[2])
 {
-	if (scale == 2 && IS_ALIGNED(address, 8))
+	if (scale == 2 && may_join(m, address))
 		return ktape_pages_store(address, 3, words[1] << 32 | (u32)words[0]);
 	if (m->has_atomic_pairs && IS_ALIGNED(address, 16))
 		return ktape_pages_store_pair(address, words[0], words[1]);
