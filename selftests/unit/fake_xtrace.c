@@ -19,7 +19,7 @@
 
 char fake_output[1 << 16];
 
-static char directory[] = "/tmp/ktape-xtrace-XXXXXX";
+static char directory[PATH_MAX];
 static FILE *instructions, *snapshots;
 static uint64_t next_pc, nr_user, nr_all;
 static bool needs_pc;
@@ -35,6 +35,7 @@ static FILE *create(const char *name)
 
 void fake_enter(void)
 {
+	snprintf(directory, sizeof(directory), "%s/ktape-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	if (!mkdtemp(directory) || chdir(directory) || mkdir("t", 0700))
 		abort();
 	setenv("KTAPE_DISASSEMBLER", "none", 1);

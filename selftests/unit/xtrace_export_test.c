@@ -21,7 +21,7 @@ struct record {
 	uint64_t loads[4];
 };
 
-static size_t export(struct record *records, size_t room)
+static size_t get_records(struct record *records, size_t room)
 {
 	FILE *file = fake_run("export t --to champsim -o out") ? NULL : fopen("out", "r");
 	const size_t count = file ? fread(records, sizeof(*records), room, file) : 0;
@@ -72,7 +72,7 @@ TEST_F(xtrace, champsim_gets_the_registers_of_each_kind_of_instruction)
 	fake_stream(1, 1, FAKE_THREAD);
 	for (size_t i = 0; i < count; i++)
 		fake_inst(cases[i].opcode);
-	ASSERT_EQ(count, export(records, 64));
+	ASSERT_EQ(count, get_records(records, 64));
 	for (size_t i = 0; i < count; i++) {
 		EXPECT_EQ(FAKE_PC + 4 * i, records[i].ip);
 		EXPECT_EQ(cases[i].to[0] == IP, records[i].is_branch);
@@ -92,7 +92,7 @@ TEST_F(xtrace, champsim_learns_which_branches_were_taken)
 	fake_inst(CBZ_X2_16);
 	fake_jump(FAKE_PC + 20);
 	fake_inst(B_16);
-	ASSERT_EQ(3, export(records, 3));
+	ASSERT_EQ(3, get_records(records, 3));
 	EXPECT_EQ(0, records[0].branch_taken);
 	EXPECT_EQ(1, records[1].branch_taken);
 	EXPECT_EQ(1, records[2].branch_taken);
@@ -114,7 +114,7 @@ TEST_F(xtrace, a_base_update_does_not_wait_for_its_load)
 	fake_access(LOAD, tag | (DATA + 8), 0);
 	fake_inst(STR_X2_X1);
 	fake_access(STORE, tag | (DATA + 16), 0);
-	ASSERT_EQ(3, export(records, 4));
+	ASSERT_EQ(3, get_records(records, 4));
 	EXPECT_EQ(0, memcmp(expected, records, sizeof(expected)));
 }
 
@@ -127,7 +127,7 @@ TEST_F(xtrace, many_accesses_become_one_for_each_cache_line)
 	fake_inst(0xa5e0a000); /* ld1d z0.d, p0/z, [x0] */
 	for (int i = 0; i < 8; i++)
 		fake_access(LOAD, DATA + 32 + 8 * i, 0);
-	ASSERT_EQ(1, export(&record, 1));
+	ASSERT_EQ(1, get_records(&record, 1));
 	EXPECT_EQ(0, memcmp(expected, record.loads, sizeof(expected)));
 }
 

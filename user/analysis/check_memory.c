@@ -156,22 +156,21 @@ static void check_load(struct stream_checker *checker, const struct op *op, cons
 	const struct shadow_comparison comparison =
 		shadow_load(&space->shadow, xtrace_address(item), xtrace_access_bytes(item),
 			    xtrace_access_size(item), expected);
+	bool is_closed;
 
 	capture->totals->nr_loads++;
 	capture->totals->nr_checked_loads += comparison.is_any_known;
 	if (!comparison.differs)
 		return;
-	if (!comparison.is_written && may_be_kernels(checker, item)) {
+	is_closed = holds_every_writer(capture, space);
+	if ((!comparison.is_written && may_be_kernels(checker, item)) ||
+	    (!is_closed && (!comparison.is_recent || may_be_raced(capture, space, op) ||
+			    checker->memory.trial))) {
 		capture->totals->nr_unexplained_loads++;
-	} else if (holds_every_writer(capture, space)) {
-		end_trial(checker, false);
-		begin_trial(checker, op, item, expected, false);
-	} else if (!comparison.is_recent || may_be_raced(capture, space, op) ||
-		   checker->memory.trial) {
-		capture->totals->nr_unexplained_loads++;
-	} else {
-		begin_trial(checker, op, item, expected, !comparison.is_hearsay);
+		return;
 	}
+	end_trial(checker, false);
+	begin_trial(checker, op, item, expected, !is_closed && !comparison.is_hearsay);
 }
 
 void memory_before(struct stream_checker *checker, const struct op *op)

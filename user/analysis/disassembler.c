@@ -29,6 +29,9 @@
 
 #define LINE_SIZE sizeof(((struct disassembly *)0)->operands)
 
+typedef void *llvm_create_fn(const char *triple, const char *cpu, const char *features, void *info,
+			     int tag_type, void *get_operand, void *look_up_symbol);
+
 static struct {
 	void *context;
 	size_t (*disassemble)(void *context, uint8_t *bytes, uint64_t size, uint64_t pc, char *text,
@@ -48,9 +51,8 @@ static bool start_llvm(const char *name, int version)
 	static const char *const initializers[] = { "LLVMInitializeAArch64TargetInfo",
 						    "LLVMInitializeAArch64TargetMC",
 						    "LLVMInitializeAArch64Disassembler" };
-	void *(*create)(const char *triple, const char *cpu, const char *features, void *info,
-			int tag_type, void *get_operand, void *look_up_symbol);
 	void *library = dlopen(name, RTLD_LAZY);
+	llvm_create_fn *create;
 
 	if (!library)
 		return false;

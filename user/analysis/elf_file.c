@@ -31,7 +31,9 @@ struct elf_file {
 
 static void add_function(struct elf_file *file, uint64_t address, struct elf_function function)
 {
-	for (const GElf_Phdr *code = file->code; code < file->code + file->nr_segments; code++) {
+	for (unsigned int i = 0; i < file->nr_segments; i++) {
+		const GElf_Phdr *code = &file->code[i];
+
 		if (address - code->p_vaddr >= code->p_filesz)
 			continue;
 		function.offset = address - code->p_vaddr + code->p_offset;

@@ -35,7 +35,7 @@ static uint64_t flags(uint64_t value, unsigned int width, bool c, bool v)
 {
 	const bool n = signed_bits(value, width) < 0, z = !low_bits(value, width);
 
-	return (uint64_t)(n << 3 | z << 2 | c << 1 | v) << NZCV_SHIFT;
+	return (8ULL * n + 4ULL * z + 2ULL * c + v) << NZCV_SHIFT;
 }
 
 static bool holds(unsigned int condition, uint64_t nzcv)

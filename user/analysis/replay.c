@@ -324,17 +324,20 @@ bool replay_step(struct replay *replay, const struct op *op, const struct xtrace
 	    !observe(replay, "FLAGS", REG_NZCV, xtrace_word(item, 0)))
 		return false;
 
-	if (op->is_vague)
+	if (op->is_vague) {
 		replay_forget(replay);
-	else if (op->class == CLASS_INTEGER)
+		return true;
+	}
+	if (op->class == CLASS_INTEGER) {
 		step_integer(replay, op, record->pc);
-	else if (op->access >= ACCESS_LOAD)
+		return true;
+	}
+	if (op->access >= ACCESS_LOAD)
 		return step_access(replay, op, record, item);
-	else if (op->class == CLASS_BRANCH)
+	if (op->class == CLASS_BRANCH)
 		return step_branch(replay, op, record);
-	else if (op->class == CLASS_SYSTEM)
+	if (op->class == CLASS_SYSTEM)
 		return step_system(replay, op, item);
-	else
-		step_other(replay, op);
+	step_other(replay, op);
 	return true;
 }

@@ -29,9 +29,10 @@ void shadow_free(struct shadow *shadow)
 	table_clear(&shadow->lines);
 }
 
+/* @size is not 0. */
 static uint64_t mask_of(unsigned int at, unsigned int size)
 {
-	return ~0ULL >> (LINE_SIZE - size) << at;
+	return ~0ULL >> -size % LINE_SIZE << at;
 }
 
 static void keep_only(struct line *line, uint64_t mask)

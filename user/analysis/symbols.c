@@ -13,6 +13,7 @@
 
 #define PAGE_SHIFT 12
 #define MAX_CANDIDATES 16
+#define MAX_SEARCHED 4096
 #define MAX_NAME 1024
 
 struct object {
@@ -21,13 +22,19 @@ struct object {
 	struct elf_file *elf;
 };
 
-/* The mappings that cover a page: the process's own, the newest first, and then others'. */
+/* The mappings that cover a page, the newest first. */
 struct page {
 	struct table_key key;
 	bool is_filled;
-	uint8_t nr_own;
+	bool is_borrowed; /* from other processes, because none of its own is listed */
 	uint8_t count;
 	uint32_t mappings[MAX_CANDIDATES];
+};
+
+/* Mappings are numbered from 1 here, so that 0 ends a chain. */
+struct process {
+	struct table_key pid;
+	uint32_t newest;
 };
 
 struct name {
@@ -40,6 +47,8 @@ struct symbols {
 	const char *sysroot;
 	struct object **objects; /* of each mapping, once it is needed */
 	void *objects_by_path;
+	uint32_t *older; /* for each mapping, the one before it in its process */
+	struct table processes;
 	struct table pages;
 	struct table names;
 	const struct xtrace_mapping *last; /* whose file had the last opcode */
@@ -90,25 +99,22 @@ static uint64_t file_offset(const struct xtrace_mapping *mapping, uint64_t addre
 	return address - mapping->start + mapping->file_offset;
 }
 
-static void add_candidates(const struct xtrace_maps *maps, struct page *page, bool are_own)
-{
-	for (size_t i = maps->count; i-- && page->count < MAX_CANDIDATES;) {
-		if ((maps->mappings[i].pid == page->key.b) == are_own &&
-		    covers(&maps->mappings[i], page->key.a << PAGE_SHIFT))
-			page->mappings[page->count++] = i;
-	}
-}
-
-/* A forked child runs in its parent's mappings, and a task may be unknown. */
 static const struct page *get_page(struct symbols *symbols, uint32_t pid, uint64_t address)
 {
 	struct page *page = table_get(&symbols->pages, address >> PAGE_SHIFT, pid);
+	const struct process *process;
+	uint32_t number;
 
-	if (!page->is_filled) {
-		add_candidates(&symbols->maps, page, true);
-		page->nr_own = page->count;
-		add_candidates(&symbols->maps, page, false);
-		page->is_filled = true;
+	if (page->is_filled)
+		return page;
+	process = table_find(&symbols->processes, pid, 0);
+	page->is_filled = true;
+	page->is_borrowed = !process;
+	number = process ? process->newest : symbols->maps.count;
+	for (unsigned int i = 0; number && i < MAX_SEARCHED && page->count < MAX_CANDIDATES; i++) {
+		if (covers(&symbols->maps.mappings[number - 1], address))
+			page->mappings[page->count++] = number - 1;
+		number = process ? symbols->older[number - 1] : number - 1;
 	}
 	return page;
 }
@@ -178,7 +184,7 @@ struct place symbols_find(struct symbols *symbols, uint32_t pid, uint64_t pc, ui
 			return describe(symbols, symbols->last, pc, true);
 	}
 	symbols->last = NULL;
-	if (page->nr_own || (!pid && page->count))
+	if (page->count && (!pid || !page->is_borrowed))
 		return describe(symbols, &mappings[page->mappings[0]], pc, false);
 	return (struct place){};
 }
@@ -210,6 +216,15 @@ struct symbols *symbols_open(struct xtrace_trace *trace, const char *sysroot)
 	symbols->objects = or_exit(calloc(symbols->maps.count + 1, sizeof(*symbols->objects)));
 	symbols->pages = TABLE_OF(struct page);
 	symbols->names = TABLE_OF(struct name);
+	symbols->processes = TABLE_OF(struct process);
+	symbols->older = or_exit(calloc(symbols->maps.count + 1, sizeof(*symbols->older)));
+	for (size_t i = 0; i < symbols->maps.count; i++) {
+		struct process *process =
+			table_get(&symbols->processes, symbols->maps.mappings[i].pid, 0);
+
+		symbols->older[i] = process->newest;
+		process->newest = i + 1;
+	}
 	return symbols;
 }
 
@@ -222,6 +237,8 @@ void symbols_close(struct symbols *symbols)
 		free(((struct name *)table_at(&symbols->names, i))->text);
 	table_clear(&symbols->names);
 	table_clear(&symbols->pages);
+	table_clear(&symbols->processes);
+	free(symbols->older);
 	tdestroy(symbols->objects_by_path, free_object);
 	free(symbols->objects);
 	xtrace_maps_free(&symbols->maps);

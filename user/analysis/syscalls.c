@@ -35,7 +35,7 @@ enum {
 /* Any call that is not here may change anything. */
 static const struct known_call {
 	uint16_t number;
-	uint8_t pointer; /* the argument */
+	uint16_t pointer; /* the argument */
 	int16_t size; /* in bytes, or ARG() */
 	bool waits;
 } known_calls[] = {

@@ -9,7 +9,8 @@ static int parse(struct reading *reading, struct dump_options *dump, bool *shows
 		 int argc, char **argv)
 {
 	static const struct option options[] = {
-		READING_OPTIONS,
+		{ "capture", required_argument, NULL, OPTION_CAPTURE },
+		{ "stream", required_argument, NULL, OPTION_STREAM },
 		{ "pid", required_argument, NULL, 'p' },
 		{ "skip", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'n' },

@@ -49,7 +49,8 @@ static int check(struct request *request)
 static int parse(struct reading *reading, struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
-		READING_OPTIONS,
+		{ "capture", required_argument, NULL, OPTION_CAPTURE },
+		{ "stream", required_argument, NULL, OPTION_STREAM },
 		{ "to", required_argument, NULL, 't' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "interval", required_argument, NULL, 'i' },

@@ -8,16 +8,11 @@
 
 #define MAX_CHOSEN_STREAMS 256
 
+/* For --capture and --stream in a command's table of options. */
 enum {
 	OPTION_CAPTURE = 256,
 	OPTION_STREAM
 };
-
-#define READING_OPTIONS                                          \
-	{ "capture", required_argument, NULL, OPTION_CAPTURE },  \
-	{                                                        \
-		"stream", required_argument, NULL, OPTION_STREAM \
-	}
 
 #define READING_HELP                                                              \
 	"TRACE is the directory of an xtrace trace, or one stream's file.\n\n"    \
@@ -35,7 +30,7 @@ struct reading {
 
 /* These return -1 after saying what is wrong. */
 
-/* As next_option(), but keeps to itself TRACE and READING_OPTIONS. @letters begins with "-:". */
+/* As next_option(), but keeps to itself TRACE and those two. @letters begins with "-:". */
 int reading_next_option(struct reading *reading, int argc, char **argv, const char *letters,
 			const struct option *options);
 int reading_count(const char *option, const char *text, uint64_t *count);

@@ -8,7 +8,8 @@
 static int parse(struct reading *reading, struct slice_options *slice, int argc, char **argv)
 {
 	static const struct option options[] = {
-		READING_OPTIONS,
+		{ "capture", required_argument, NULL, OPTION_CAPTURE },
+		{ "stream", required_argument, NULL, OPTION_STREAM },
 		{ "output", required_argument, NULL, 'o' },
 		{ "snapshot", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'n' },

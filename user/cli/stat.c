@@ -130,7 +130,8 @@ static void print_json(const struct statistics *stat, uint64_t top)
 int cmd_stat(int argc, char **argv)
 {
 	static const struct option options[] = {
-		READING_OPTIONS,
+		{ "capture", required_argument, NULL, OPTION_CAPTURE },
+		{ "stream", required_argument, NULL, OPTION_STREAM },
 		{ "pid", required_argument, NULL, 'p' },
 		{ "top", required_argument, NULL, 't' },
 		{ "sysroot", required_argument, NULL, 'r' },

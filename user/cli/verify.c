@@ -56,7 +56,8 @@ static void print_json(const struct problems *problems, const struct verify_tota
 int cmd_verify(int argc, char **argv)
 {
 	static const struct option options[] = {
-		READING_OPTIONS,
+		{ "capture", required_argument, NULL, OPTION_CAPTURE },
+		{ "stream", required_argument, NULL, OPTION_STREAM },
 		{ "writers", required_argument, NULL, 'w' },
 		{ "json", no_argument, NULL, 'j' },
 		{},

@@ -11,7 +11,7 @@
 
 #define FIRST_LINE "#ktape-maps 1\n"
 #define MAX_LINE (4 * PATH_MAX + 128)
-/* More than fit in the module's 4 MiB. It bounds the time that a search takes. */
+/* More than fit in the module's 4 MiB. */
 #define MAX_MAPPINGS 200000
 
 static bool take_column(char **at, int base, uint64_t *number)

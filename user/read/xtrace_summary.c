@@ -59,7 +59,8 @@ static bool skip_value(struct parser *parser)
 	if (*text->at == '[')
 		return take_list(parser, "[", "]", skip_value);
 	for (start = text->at; text->at < text->end; text->at++) {
-		if (!isalnum((unsigned char)*text->at) && !memchr("+-.", *text->at, 3))
+		if (!isalnum((unsigned char)*text->at) && *text->at != '+' && *text->at != '-' &&
+		    *text->at != '.')
 			break;
 	}
 	return text->at > start;
