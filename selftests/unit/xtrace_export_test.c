@@ -104,9 +104,11 @@ TEST_F(xtrace, a_base_update_does_not_wait_for_its_load)
 		{ FAKE_PC, .to = { X + 2, X + 3 }, .from = { X + 1 }, .loads = { DATA, DATA + 8 } },
 		{ FAKE_PC + 2, .to = { X + 1 }, .from = { X + 1 } },
 		{ FAKE_PC + 4, .from = { X + 1, X + 2 }, .stores = { DATA + 16 } },
+		{ FAKE_PC + 8, .to = { X + 2 }, .from = { X + 1 }, .loads = { DATA + 24 } },
+		{ FAKE_PC + 10, .to = { X + 1 }, .from = { X + 1 } },
 	};
 	const uint64_t tag = 0x5aULL << 56;
-	struct record records[4];
+	struct record records[6];
 
 	fake_stream(1, 1, FAKE_THREAD);
 	fake_inst(0xa8c10c22); /* ldp x2, x3, [x1], #16 */
@@ -114,7 +116,9 @@ TEST_F(xtrace, a_base_update_does_not_wait_for_its_load)
 	fake_access(LOAD, tag | (DATA + 8), 0);
 	fake_inst(STR_X2_X1);
 	fake_access(STORE, tag | (DATA + 16), 0);
-	ASSERT_EQ(3, get_records(records, 4));
+	fake_inst(0xf8408c22); /* ldr x2, [x1, #8]! */
+	fake_access(LOAD, tag | (DATA + 24), 0);
+	ASSERT_EQ(5, get_records(records, 6));
 	EXPECT_EQ(0, memcmp(expected, records, sizeof(expected)));
 }
 
