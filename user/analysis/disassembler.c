@@ -29,6 +29,7 @@
 
 #define LINE_SIZE sizeof(((struct disassembly *)0)->operands)
 
+typedef void llvm_initialize_fn(void);
 typedef void *llvm_create_fn(const char *triple, const char *cpu, const char *features, void *info,
 			     int tag_type, void *get_operand, void *look_up_symbol);
 
@@ -57,7 +58,7 @@ static bool start_llvm(const char *name, int version)
 	if (!library)
 		return false;
 	for (size_t i = 0; i < sizeof(initializers) / sizeof(initializers[0]); i++) {
-		void (*initialize)(void) = dlsym(library, initializers[i]);
+		llvm_initialize_fn *initialize = dlsym(library, initializers[i]);
 
 		if (!initialize)
 			return false;
