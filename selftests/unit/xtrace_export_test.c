@@ -21,7 +21,7 @@ struct record {
 	uint64_t loads[4];
 };
 
-static size_t export(struct record *records, size_t room)
+static size_t get_records(struct record *records, size_t room)
 {
 	FILE *file = fake_run("export t --to champsim -o out") ? NULL : fopen("out", "r");
 	const size_t count = file ? fread(records, sizeof(*records), room, file) : 0;
@@ -72,7 +72,7 @@ TEST_F(xtrace, champsim_gets_the_registers_of_each_kind_of_instruction)
 	fake_stream(1, 1, FAKE_THREAD);
 	for (size_t i = 0; i < count; i++)
 		fake_inst(cases[i].opcode);
-	ASSERT_EQ(count, export(records, 64));
+	ASSERT_EQ(count, get_records(records, 64));
 	for (size_t i = 0; i < count; i++) {
 		EXPECT_EQ(FAKE_PC + 4 * i, records[i].ip);
 		EXPECT_EQ(cases[i].to[0] == IP, records[i].is_branch);
@@ -92,7 +92,7 @@ TEST_F(xtrace, champsim_learns_which_branches_were_taken)
 	fake_inst(CBZ_X2_16);
 	fake_jump(FAKE_PC + 20);
 	fake_inst(B_16);
-	ASSERT_EQ(3, export(records, 3));
+	ASSERT_EQ(3, get_records(records, 3));
 	EXPECT_EQ(0, records[0].branch_taken);
 	EXPECT_EQ(1, records[1].branch_taken);
 	EXPECT_EQ(1, records[2].branch_taken);
@@ -104,9 +104,11 @@ TEST_F(xtrace, a_base_update_does_not_wait_for_its_load)
 		{ FAKE_PC, .to = { X + 2, X + 3 }, .from = { X + 1 }, .loads = { DATA, DATA + 8 } },
 		{ FAKE_PC + 2, .to = { X + 1 }, .from = { X + 1 } },
 		{ FAKE_PC + 4, .from = { X + 1, X + 2 }, .stores = { DATA + 16 } },
+		{ FAKE_PC + 8, .to = { X + 2 }, .from = { X + 1 }, .loads = { DATA + 24 } },
+		{ FAKE_PC + 10, .to = { X + 1 }, .from = { X + 1 } },
 	};
 	const uint64_t tag = 0x5aULL << 56;
-	struct record records[4];
+	struct record records[6];
 
 	fake_stream(1, 1, FAKE_THREAD);
 	fake_inst(0xa8c10c22); /* ldp x2, x3, [x1], #16 */
@@ -114,7 +116,9 @@ TEST_F(xtrace, a_base_update_does_not_wait_for_its_load)
 	fake_access(LOAD, tag | (DATA + 8), 0);
 	fake_inst(STR_X2_X1);
 	fake_access(STORE, tag | (DATA + 16), 0);
-	ASSERT_EQ(3, export(records, 4));
+	fake_inst(0xf8408c22); /* ldr x2, [x1, #8]! */
+	fake_access(LOAD, tag | (DATA + 24), 0);
+	ASSERT_EQ(5, get_records(records, 6));
 	EXPECT_EQ(0, memcmp(expected, records, sizeof(expected)));
 }
 
@@ -127,7 +131,7 @@ TEST_F(xtrace, many_accesses_become_one_for_each_cache_line)
 	fake_inst(0xa5e0a000); /* ld1d z0.d, p0/z, [x0] */
 	for (int i = 0; i < 8; i++)
 		fake_access(LOAD, DATA + 32 + 8 * i, 0);
-	ASSERT_EQ(1, export(&record, 1));
+	ASSERT_EQ(1, get_records(&record, 1));
 	EXPECT_EQ(0, memcmp(expected, record.loads, sizeof(expected)));
 }
 
