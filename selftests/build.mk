@@ -21,7 +21,7 @@ $(T)/a64_test: $(addprefix kmod/arm64/,decode.c items.c sve_decode.c sve_items.c
 $(T)/scanner_test: user/lib/hints.c
 $(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
 $(T)/cli_test: user/cli/units.c user/cli/nearest.c user/lib/nearest.c
-$(T)/image_xtrace_test: $(addprefix user/daemon/,capture.c cursor.c message.c stretch.c window.c) \
+$(T)/image_xtrace_test: $(addprefix user/daemon/,capture.c cursor.c message.c stretch.c summary.c window.c) \
 			$(wildcard user/daemon/image*.c user/daemon/output*.c) $(O)/libktape.a \
 			selftests/unit/fake_image.c selftests/arm64/xtrace_reader.c selftests/guest/shell.c
 $(T)/check_test: $(wildcard user/recover/check*.c user/read/*.c) user/daemon/window.c \

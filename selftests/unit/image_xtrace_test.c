@@ -87,7 +87,7 @@ static void put_instruction(uint32_t cpu, uint32_t capture, uint64_t n)
 /* Only the last pieces have @tags. */
 static void record(uint32_t cpu, uint32_t capture, uint32_t count, uint64_t tags)
 {
-	const struct ktape_xtrace_header header = xtrace_header(128);
+	const struct ktape_xtrace_header header = xtrace_header(128, 0);
 
 	for (int i = 0; i < FAKE_CHANNELS; i++) {
 		fake.streams[i][cpu].bytes = memory[i][cpu];

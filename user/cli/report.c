@@ -117,7 +117,7 @@ static void report_xtrace(const struct ktape_session_info *info,
 		say("%llu capture%s ended early, because nothing read the full buffers for two seconds; write to a local disk, or raise --buffer-size",
 		    info->xtrace_stalls, plural(info->xtrace_stalls));
 	if (info->xtrace_incomplete)
-		say("items are missing for %llu instruction%s, such as opcode %#010x; the manual's page on xtrace lists what is covered",
+		say("items are missing for %llu instruction%s, such as opcode %#010x; 'ktape stat' names them all",
 		    info->xtrace_incomplete, plural(info->xtrace_incomplete),
 		    info->xtrace_incomplete_opcode);
 	if (info->xtrace_skipped)
