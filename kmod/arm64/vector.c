@@ -186,16 +186,21 @@ void ktape_za_read(u8 *to, unsigned int row)
 }
 
 /* The kernel saves it after the last row of ZA. */
-void ktape_zt0_read(u8 *to)
+static const u8 *saved_zt0(void)
 {
 	const size_t length = ktape_current_lengths().za;
 
+	return ktape_saved_za(current) + length * length;
+}
+
+void ktape_zt0_read(u8 *to)
+{
 	if (!has_za() || !system_supports_sme2())
 		memset(to, 0, A64_ZT0_SIZE);
 	else if (is_in_cpu())
 		store_zt0(to);
 	else
-		memcpy(to, ktape_saved_za(current) + length * length, A64_ZT0_SIZE);
+		memcpy(to, saved_zt0(), A64_ZT0_SIZE);
 }
 
 /* Fills @to with the start of a register set, if there is one. */

@@ -33,7 +33,8 @@ enum pages {
 
 static const struct job {
 	enum operation operation;
-	uint64_t to, from, size;
+	uint64_t to, from;
+	uint32_t size;
 	enum pages pages;
 } jobs[] = {
 	{ FORWARD, 100, 1000, 0 },
