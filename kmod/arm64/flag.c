@@ -189,8 +189,8 @@ static void probe_switch(void *unused, bool preempt, struct task_struct *prev,
 	offer_flag(this_cpu_ptr(&ktape_step_cpu), next);
 }
 
-/* The last look at the registers before the kernel sends the task elsewhere. */
-static void note_diversion(void)
+/* The last look at the registers as the kernel sends the task away from @pc. */
+static void note_diversion(u64 pc)
 {
 	struct ktape_step_cpu *cpu;
 	unsigned long flags;
@@ -198,7 +198,10 @@ static void note_diversion(void)
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&ktape_step_cpu);
 	if (cpu->recorder) {
-		ktape_recorder_interrupt(cpu->recorder, ktape_user_regs());
+		struct a64_regs regs = *ktape_user_regs();
+
+		regs.pc = pc;
+		ktape_recorder_interrupt(cpu->recorder, &regs);
 		ktape_user_regs()->pstate &= ~DBG_SPSR_SS;
 	}
 	local_irq_restore(flags);
@@ -207,13 +210,14 @@ static void note_diversion(void)
 static void probe_signal(void *unused, int signal, struct kernel_siginfo *info,
 			 struct k_sigaction *action)
 {
-	note_diversion();
+	note_diversion(ktape_user_regs()->pc);
 }
 
+/* Newer kernels have already moved the task to @abort. */
 static __maybe_unused void probe_rseq_abort(void *unused, unsigned long pc, unsigned long start,
 					    unsigned long length, unsigned long abort)
 {
-	note_diversion();
+	note_diversion(pc);
 }
 
 static void note_new_code(bool is_exec)
