@@ -76,7 +76,7 @@ TEST_F(guest, much_more_random_code_gives_its_untraced_results)
 TEST_F(guest, faults_generated_code_and_timers_are_as_untraced)
 {
 	ASSERT_SH(0, "threaded edges && echo && " XTRACE "-o t -- threaded edges");
-	EXPECT_STREQ("11 7 11 0 0 14 5 \n11 7 11 0 0 14 5 ", out);
+	EXPECT_STREQ("11,7,11,0,0,14,5,\n11,7,11,0,0,14,5,", out);
 	ASSERT_STREQ("", xtrace_load(&trace, "t/xtrace.*"));
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(4)));
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(6)));

@@ -24,9 +24,6 @@
 #define RET 0xd65f03c0
 #define ZR 31
 
-void random_enter(const void *code, const void *values);
-void random_skip(int signal, siginfo_t *info, void *context);
-
 static uint64_t state;
 static uint32_t *at;
 
@@ -180,7 +177,7 @@ static void print_results(const uint32_t *ops, size_t nr_cases, size_t count)
 
 int main(int argc, char **argv)
 {
-	const size_t count = argc == 3 ? strtoul(argv[2], NULL, 0) : 0, nr_cases = count * NR_FORMS;
+	const size_t count = strtoul(argv[2], NULL, 0), nr_cases = count * NR_FORMS;
 	const int writable = PROT_READ | PROT_WRITE;
 	uint32_t *code = map(CODE, nr_cases * CODE_PER_CASE, writable | PROT_EXEC);
 	uint64_t *values = map(VALUES, NR_VALUES * sizeof(*values), writable);

@@ -3,6 +3,7 @@
 #ifndef KTAPE_RANDOM_FORMS_H
 #define KTAPE_RANDOM_FORMS_H
 
+#include <signal.h>
 #include <stdint.h>
 
 /* What an instruction needs around it. */
@@ -95,5 +96,9 @@ static const struct form {
 };
 
 #define NR_FORMS (sizeof(forms) / sizeof(forms[0]))
+
+/* In random_enter.S. */
+void random_enter(const void *code, const void *values);
+void random_skip(int signal, siginfo_t *info, void *context);
 
 #endif /* KTAPE_RANDOM_FORMS_H */

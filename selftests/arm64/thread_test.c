@@ -133,6 +133,7 @@ static void note_accesses(struct __test_metadata *_metadata, struct access *orde
 			access->is_there = true;
 		} else if ((item->kind == ITEM_LOAD || item->kind == ITEM_STORE) &&
 			   item->value - SHARED < 64) {
+			ASSERT_NE(NULL, access);
 			access->address = item->value;
 			*(item->kind == ITEM_LOAD ? &access->loads : &access->stores) = true;
 			*(item->kind == ITEM_LOAD ? &access->before : &access->after) =

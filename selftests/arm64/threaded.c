@@ -262,6 +262,7 @@ static int run_edges(char **args)
 	static const uint32_t plain[] = { MARK_OPCODE(4), 0xd65f03c0 };
 	uint32_t *generated = map_code(plain, sizeof(plain), PROT_READ | PROT_WRITE | PROT_EXEC);
 	void *data = map_code(plain, sizeof(plain), PROT_READ);
+	const struct itimerval soon = { .it_value.tv_usec = 20000 };
 	struct timespec before, after;
 	int results[7];
 
@@ -279,14 +280,13 @@ static int run_edges(char **args)
 	results[4] = signal_of((void *)generated);
 	clock_gettime(CLOCK_MONOTONIC, &before);
 	results[5] = sigsetjmp(escape, 1);
-	if (!results[5] &&
-	    !setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL))
+	if (!results[5] && !setitimer(ITIMER_REAL, &soon, NULL))
 		spin();
 	clock_gettime(CLOCK_MONOTONIC, &after);
 	results[6] = signal_of(trap_like_a_start);
 	KTAPE_XTRACE_STOP();
 	for (int i = 0; i < 7; i++)
-		printf("%d ", results[i]);
+		printf("%d,", results[i]);
 	return after.tv_sec - before.tv_sec > 5;
 }
 

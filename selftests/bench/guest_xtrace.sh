@@ -13,27 +13,32 @@ cd /tmp
 meter spin &
 spinner=$!
 
-# run_WORKLOAD SIZE TRACER...
-run_gzip() { size=$1 && shift && "$@" /bin/gzip <"input-$size"; }
-run_integers() { size=$1 && shift && "$@" integers "$size"; }
-run_sqlite3() {
-	size=$1 && shift
-	"$@" sqlite3 :memory: "create table t(a primary key, b);
+# run WORKLOAD SIZE TRACER...
+run() {
+	local workload="$1" size="$2"
+
+	shift 2
+	case $workload in
+	gzip) "$@" /bin/gzip <input ;;
+	integers) "$@" integers "$size" ;;
+	sqlite3)
+		"$@" sqlite3 :memory: "create table t(a primary key, b);
 		with recursive n(i) as (select 1 union all select i + 1 from n where i < $size)
 		insert into t select i * 7919 % 100003, printf('row %d', i) from n;
 		select count(*), max(b) from t where b like '%7%' and a in (select a + 1 from t)"
+		;;
+	esac
 }
 
 # measure WORKLOAD SIZE TRACER...: prints the guest's instructions, those recorded, their
 # bytes and the steps among them.
 measure() {
-	local run=run_$1 start end
+	local start end
 
-	shift
-	seq "$1" >"input-$1"
-	"$run" "$1" >plain
+	seq "$2" >input
+	run "$1" "$2" >plain
 	start=$(meter read $spinner)
-	"$run" "$@" >traced 2>log || { cat log >&2 && exit 125; }
+	run "$@" >traced 2>log || { cat log >&2 && exit 125; }
 	end=$(meter read $spinner)
 	cmp plain traced >&2 || exit 125
 	[ ! -d trace ] || rm -r trace

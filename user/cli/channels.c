@@ -202,13 +202,14 @@ static int add_state_dump(struct options *options)
 /* After the last option. */
 int channels_finish(struct options *options)
 {
+	struct channel_options xtrace = {};
 	bool has_events;
 
 	if (choose_events(options) || choose_flight(options) || xtrace_options_finish(options))
 		return -1;
 	has_events = options->nr_channels;
-	if (options->has_xtrace &&
-	    add(options, XTRACE_CHANNEL, (struct channel_options){ .attr = options->xtrace.attr }))
+	xtrace.attr = options->xtrace.attr;
+	if (options->has_xtrace && add(options, XTRACE_CHANNEL, xtrace))
 		return -1;
 	for (unsigned int i = 0; i < options->nr_channels; i++) {
 		if (check_sizes(options, &options->channels[i].attr))

@@ -10,7 +10,7 @@
 #include "daemon/message.h"
 #include "recover/memory.h"
 
-#define HOST_DATA (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
+#define HOST_DATA (htole16(1) == 1 ? ELFDATA2LSB : ELFDATA2MSB)
 
 /* Each CPU has a few. */
 #define MAX_NOTES (1U << 16)

@@ -17,8 +17,6 @@
 static u64 sign(u64 pointer, u64 modifier)
 {
 	const struct ptrauth_key *key = &current->thread.keys_user.apia;
-	register u64 x16 asm("x16") = modifier;
-	register u64 x17 asm("x17") = pointer;
 	u64 low, high;
 
 	/* clang-format off */
@@ -27,14 +25,18 @@ static u64 sign(u64 pointer, u64 modifier)
 		     __msr_s(SYS_APIAKEYLO_EL1, "%[key_low]")
 		     __msr_s(SYS_APIAKEYHI_EL1, "%[key_high]")
 		     "	isb\n"
+		     "	mov	x16, %[modifier]\n"
+		     "	mov	x17, %[pointer]\n"
 		     "	hint	#8\n" /* pacia1716 */
+		     "	mov	%[pointer], x17\n"
 		     __msr_s(SYS_APIAKEYLO_EL1, "%[low]")
 		     __msr_s(SYS_APIAKEYHI_EL1, "%[high]")
 		     "	isb"
-		     : "+r" (x17), [low] "=&r" (low), [high] "=&r" (high)
-		     : "r" (x16), [key_low] "r" (key->lo), [key_high] "r" (key->hi));
+		     : [pointer] "+r" (pointer), [low] "=&r" (low), [high] "=&r" (high)
+		     : [modifier] "r" (modifier), [key_low] "r" (key->lo), [key_high] "r" (key->hi)
+		     : "x16", "x17");
 	/* clang-format on */
-	return x17;
+	return pointer;
 }
 
 /* What a failure does varies between CPUs, so this only confirms a success. */
