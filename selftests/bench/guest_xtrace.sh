@@ -72,10 +72,10 @@ fast() {
 status=0
 measure integers 1 ktape record -o trace --xtrace thread --start now -- >/dev/null
 printf '%-30s %8s %7s %9s %10s\n' 'xtrace, guest instructions' each bytes stepped counted
-fast thread $TARGET gzip 100 5000
-fast thread $TARGET sqlite3 10 1000
-fast thread $TARGET integers 1 50
-fast --memory-order 0 integers 1 50 --memory-order
+fast thread $TARGET gzip 100 10000
+fast thread $TARGET sqlite3 10 2000
+fast thread $TARGET integers 1 200
+fast --memory-order 0 integers 1 200 --memory-order
 fast --step-only 0 integers 0 1 --step-only
 row ptrace 0 integers 0 1 ptrace_step
 kill $spinner

@@ -64,7 +64,7 @@ static int add_file(struct output_file *file, struct capture *capture, uint32_t 
 {
 	const uint32_t i = find_member(capture, id);
 
-	if (i == capture->nr_members) {
+	if (!capture->members || i == capture->nr_members) {
 		struct member *members = reallocarray(capture->members, i + 1, sizeof(*members));
 
 		if (!members)

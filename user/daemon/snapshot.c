@@ -113,7 +113,7 @@ static const struct image_ops snapshot_ops = {
 /* The metadata comes after the snapshot, and so describes every event in it. */
 static int save(struct image *image, int session, const char *path, struct image_totals *totals)
 {
-	char *metadata, *maps = NULL;
+	char *metadata = NULL, *maps = NULL;
 	int ret = ktape_session_get_info(session, &image->info);
 
 	for (uint32_t id = 0; !ret && id < image->info.nr_channels; id++)

@@ -159,7 +159,7 @@ int memory_open_kdump(struct memory *memory)
 	memory->kdump = ctx;
 	/* It would map 64 MiB of the file. */
 	if (kdump_set_number_attr(ctx, KDUMP_ATTR_FILE_MMAP_POLICY, KDUMP_MMAP_NEVER) ||
-	    kdump_set_number_attr(ctx, "cache.size", CACHE_SIZE / walk.page_size) ||
+	    kdump_set_number_attr(ctx, "cache.size", CACHE_SIZE / (walk.page_size ?: 1)) ||
 	    kdump_open_fd(ctx, memory->fd) || kdump_get_attr(ctx, KDUMP_ATTR_FILE_PAGEMAP, &pages))
 		return fail("libkdumpfile cannot read '%s': %s", memory->path, kdump_get_err(ctx));
 	if (!kdump_get_string_attr(ctx, "linux.vmcoreinfo.lines.OSRELEASE", &release))
