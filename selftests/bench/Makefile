@@ -14,7 +14,7 @@ native: $(O)/../ring
 bpf: $(O)/bpf_record $(O)/probes.bpf.o
 
 $(O)/bpf_record: LDLIBS := -lbpf
-# The dynamic linker alone would take ptrace minutes.
+# Stepping the dynamic linker would take most of the time.
 $(O)/integers: LDLIBS := -static
 
 # The only one for the host.

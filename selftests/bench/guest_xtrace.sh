@@ -21,6 +21,7 @@ run() {
 	case $workload in
 	gzip) "$@" /bin/gzip <input ;;
 	integers) "$@" integers "$size" ;;
+	some-integers) STEPS=$size "$@" integers 500 ;;
 	sqlite3)
 		"$@" sqlite3 :memory: "create table t(a primary key, b);
 		with recursive n(i) as (select 1 union all select i + 1 from n where i < $size)
@@ -77,6 +78,6 @@ fast thread $TARGET sqlite3 10 2000
 fast thread $TARGET integers 1 200
 fast --memory-order 0 integers 1 200 --memory-order
 fast --step-only 0 integers 0 1 --step-only
-row ptrace 0 integers 0 1 ptrace_step
+row ptrace 0 some-integers 1000 21000 ptrace_step
 kill $spinner
 exit $status
