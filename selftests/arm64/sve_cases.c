@@ -112,10 +112,21 @@ static void scatter(uint8_t *z, unsigned int length, unsigned int size, uint64_t
  * QEMU, from 7.2 to 11.1 at least, misreads the predicate of a contiguous first-fault
  * or non-fault load unless an element in the first eight bytes is active.
  */
-static void avoid_qemu_bug(struct sve_case *one, unsigned int length)
+static void activate_first_element(struct sve_case *one, unsigned int length)
 {
 	if ((one->opcode & 0xfe00e000) == 0xa4006000 || (one->opcode & 0xfe10e000) == 0xa410a000)
 		one->p[(one->opcode >> 10 & 7) * length / 8] |= 1;
+}
+
+/* Across a page boundary, QEMU 11.1 can store a group of registers to the wrong frame. */
+static void keep_group_in_page(struct sve_case *one, unsigned int length)
+{
+	const uint64_t size = 4UL * length;
+
+	if ((one->opcode & 0xfea00000) != 0xa0200000)
+		return;
+	one->x[one->opcode >> 16 & 31] = (draw() % 3 - 1) * size;
+	one->x[one->opcode >> 5 & 31] &= -size;
 }
 
 /* Registers n and m suit every way of addressing: each X and Z is a base or an offset. */
@@ -134,12 +145,13 @@ static void draw_registers(struct sve_case *one, unsigned int length, const uint
 	memcpy(one->p, noise + draw() % 4096, 2 * length);
 	if (draw() % 8 == 0)
 		memset(one->p, 0xff, 2 * length);
-	avoid_qemu_bug(one, length);
+	activate_first_element(one, length);
 	memcpy(one->z, noise + draw() % 4096, 32 * length);
 
 	one->x[m] = draw() % 64 - 32;
 	one->x[n] = (uint64_t)ARENA + tag + place + draw() % 16 - (high << shift);
 	one->x[31] &= ~15UL;
+	keep_group_in_page(one, length);
 	scatter(one->z + m * length, length, size, high ?: -256UL * (draw() % 2), draw() % 2);
 	scatter(one->z + n * length, length, size, (uint64_t)ARENA + tag + ARENA_SIZE / 2, false);
 }
