@@ -35,7 +35,16 @@ static pte_t find_entry(unsigned long address)
 static bool is_ordinary(pte_t pte)
 {
 	return (pte_val(pte) & PTE_ATTRINDX_MASK) == PTE_ATTRINDX(MT_NORMAL) &&
-	       (!pte_special(pte) || is_zero_pfn(pte_pfn(pte)));
+	       pfn_valid(pte_pfn(pte)) && (!pte_special(pte) || is_zero_pfn(pte_pfn(pte)));
+}
+
+/* A driver's own pages are neither anonymous nor a file's. Nor are the two that hold zeros. */
+static bool is_drivers(pte_t pte)
+{
+	struct folio *folio = page_folio(pte_page(pte));
+
+	return !READ_ONCE(folio->mapping) && !is_zero_pfn(pte_pfn(pte)) &&
+	       (pte_write(pte) || !folio_test_large(folio));
 }
 
 static bool may_run(pte_t pte)
@@ -50,7 +59,7 @@ static bool may_run(pte_t pte)
 /* Returns a bit for each enum ktape_right that the page tables give. */
 unsigned int ktape_page_rights(u64 address)
 {
-	unsigned int rights = BIT(KTAPE_MAY_READ);
+	unsigned int rights = 0;
 	pte_t pte;
 
 	address = untagged_addr(address);
@@ -59,8 +68,10 @@ unsigned int ktape_page_rights(u64 address)
 	pte = find_entry(address);
 	if (!pte_access_permitted(pte, false) || !is_ordinary(pte))
 		return 0;
-	if (pte_access_permitted(pte, true))
-		rights |= BIT(KTAPE_MAY_WRITE);
+	/* The vDSO's code is such a page. */
+	if (!is_drivers(pte))
+		rights = BIT(KTAPE_MAY_READ) |
+			 (pte_access_permitted(pte, true) ? BIT(KTAPE_MAY_WRITE) : 0);
 	if (may_run(pte))
 		rights |= BIT(KTAPE_MAY_RUN);
 	return pte_val(pte) & PTE_GP ? rights | BIT(KTAPE_IS_GUARDED) : rights;

@@ -46,7 +46,8 @@ void ktape_user_peek_again(u64 address, void *to, size_t size)
 {
 	u8 bytes[A64_MAX_ACCESS];
 
-	if (ktape_page_rights(address) && ktape_page_rights(address + size - 1) &&
+	if (ktape_page_rights(address) & ktape_page_rights(address + size - 1) &
+		    BIT(KTAPE_MAY_READ) &&
 	    !copy_from_user_nofault(bytes, (const void __user *)untagged_addr(address), size))
 		memcpy(to, bytes, size);
 }
