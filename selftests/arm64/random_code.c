@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "arm64/random_forms.h"
 
@@ -202,8 +203,9 @@ int main(int argc, char **argv)
 	__builtin___clear_cache((char *)code, (char *)at);
 
 	catch_faults();
+	/* Each run has another key. No frame that has used it may return now. */
+	prctl(PR_PAC_SET_ENABLED_KEYS, PR_PAC_APIAKEY, 0, 0, 0);
 	random_enter(code, values + NR_VALUES - 1);
 	print_results(ops, nr_cases, count);
-	free(ops);
-	return 0;
+	exit(0);
 }
