@@ -221,6 +221,33 @@ TEST_F(guest, a_running_process_is_recorded_at_once_and_goes_on)
 	EXPECT_EQ(128 + SIGTERM, sh_wait(target));
 }
 
+TEST_F(guest, a_session_in_the_background_has_a_capture_for_each_start)
+{
+	const pid_t target = sh_start("exec threaded calls 0");
+	const char *await =
+		"until grep -q 0 /sys/kernel/ktape/sessions/s/enable; do usleep 20000; done";
+	size_t i;
+
+	ASSERT_SH(
+		0,
+		"ktape start s -o t --xtrace thread --threads 2 --pid %d --start now --instructions 50K",
+		target);
+	ASSERT_SH(0, "%s; ktape start s; %s; ktape destroy s", await, await);
+	kill(target, SIGTERM);
+	for_each_stream(i)
+		EXPECT_EQ(50000, trace.nr_instructions);
+	EXPECT_EQ(2, i);
+}
+
+TEST_F(guest, max_size_is_not_spent_on_idle_streams)
+{
+	ASSERT_SH(
+		0,
+		"ktape record -o t --xtrace thread --max-size 1M -- subject regions 1000000 && ktape verify t");
+	EXPECT_LT(800 << 10, sh_number("cat t/*.xinsndata.bin | wc -c"));
+	EXPECT_GE(1 << 20, sh_number("cat t/*.xinsndata.bin | wc -c"));
+}
+
 TEST_F(guest, a_delay_starts_it)
 {
 	ASSERT_SH(0, XTRACE "--start 2s -- threaded nap");

@@ -264,7 +264,9 @@ static int start_new_streams(struct drain *drain)
 
 		if (output_file_open(file, &drain->output))
 			return -1;
-		if (!file->ops->is_side_data && !is_state_dump(stream))
+		/* Most of a pool is idle. */
+		if (!file->ops->is_side_data && !is_state_dump(stream) &&
+		    !(file->channel->flags & KTAPE_CHANNEL_PER_THREAD && file->cpu))
 			drain->open_bytes += file->channel->packet_size;
 		await_packet(drain, stream);
 	}
