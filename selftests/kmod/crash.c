@@ -198,7 +198,7 @@ static int follow_null(void *started)
 
 	complete(started);
 	ktape_trace(crash, oops, count++);
-	return *READ_ONCE(nowhere);
+	return *READ_ONCE(nowhere); /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 /* Returns when the thread has died. */

@@ -235,7 +235,7 @@ build_module() {
 
 # build_guest ARCH SERIES [MAKE_ARG...]: the modules and the programs, under build/guest.
 build_guest() {
-	build_module "$1" "$2" "$TOP" "$TOP/build/guest/$1/module-$2" || die "the module did not build"
+	build_module "$1" "$2" "$TOP" "$TOP/build/guest/$1/module-$2" W=1 || die "the module did not build"
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$TOP" O="build/guest/$1" CC="$(triplet "$1")-gcc" \
 		AR="$(triplet "$1")-ar" SYSROOT="$CACHE/root-$1" tools "${@:3}" >&2 ||
 		die "the tools did not build"
