@@ -31,7 +31,10 @@ TEST_F(guest, counts_add_up_from_cpu_to_session)
 		out,
 		"^\\{\"sessions\": \\[\\{\"name\": \"s\", \"state\": \"stopped\", \"reader\": [1-9].*\"lost\": 0, ");
 
-	ASSERT_SH(0, "ktape destroy s && ls " ROOT "/sessions && cat " ROOT "/memory_used");
+	/* The buffers last until the daemon has closed its last file. */
+	ASSERT_SH(0, "ktape destroy s && ls " ROOT
+		     "/sessions; while pidof ktaped >/dev/null; do usleep 20000; done; cat " ROOT
+		     "/memory_used");
 	EXPECT_STREQ("0\n", out);
 }
 
