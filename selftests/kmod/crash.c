@@ -148,6 +148,8 @@ static int writer(void *data)
 			nmi_send();
 		cond_resched();
 	}
+	/* A panic ends with interrupts on, and the ledger would run ahead of a stopped session. */
+	hrtimer_cancel(timer);
 	panic("ktape's test, in task context");
 }
 
