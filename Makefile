@@ -85,7 +85,7 @@ test demo lint:
 
 test-slow:
 	selftests/test host -- crash_test kdump_on_arm64 earlier_boot_is_not_live_on_arm64
-	selftests/test arm64-6.12
+	selftests/test arm64-6.12 x86_64-6.1
 
 format:
 	selftests/lint --format
