@@ -6,6 +6,7 @@
 #include "port.h"
 
 #define A64_INSN_SIZE 4
+#define A64_NZCV 0xf0000000ULL /* in pstate */
 #define A64_ZR 31 /* as a data register; as a base it is the stack pointer */
 #define A64_MAX_ACCESS 16 /* bytes for one register, or for an exclusive pair */
 

@@ -6,8 +6,6 @@
  */
 #include "arm64/items.h"
 
-#define NZCV_MASK 0xf0000000U
-
 /* What the general registers gave to a store or a CAS, as it lies in memory. */
 void a64_get_stored(u8 *bytes, const struct a64_insn *insn, const struct a64_regs *before)
 {
@@ -153,7 +151,7 @@ u8 *a64_put_items(u8 *to, const struct a64_insn *insn, const struct a64_outcome 
 		to = ktape_xtrace_put_value(to, KTAPE_XTRACE_MRS, a64_read(after, insn->reg[0]));
 		fallthrough;
 	case A64_SELECT:
-		return ktape_xtrace_put_value(to, KTAPE_XTRACE_FLAGS, after->pstate & NZCV_MASK);
+		return ktape_xtrace_put_value(to, KTAPE_XTRACE_FLAGS, after->pstate & A64_NZCV);
 	case A64_DC_ZERO:
 		return ktape_xtrace_put_value(to, KTAPE_XTRACE_DC, a64_read(after, insn->reg[0]));
 	case A64_LOAD ... A64_CAS:

@@ -14,14 +14,13 @@
 #define SCTLR_ENABLES_MOPS BIT_ULL(33)
 #define WORD_SCALE 3
 #define MAX_PIECE_SCALE 4
-#define PSR_NZCV (PSR_N_BIT | PSR_Z_BIT | PSR_C_BIT | PSR_V_BIT)
 
 /*
  * What is left of a backward copy need not overlap, but where the registers end up depends
  * on its going on backward. The flags say so between parts, since a prologue overwrites them
  * anyway. If they are like this by chance, a copy that may go either way goes backward.
  */
-#define FLAGS_GOING_BACKWARD PSR_NZCV
+#define FLAGS_GOING_BACKWARD A64_NZCV
 
 struct job {
 	struct ktape_pages *pages;
@@ -111,7 +110,7 @@ static bool goes_backward(const struct job *job, u64 pstate)
 {
 	const u64 to = untagged_addr(job->to), from = untagged_addr(job->from);
 
-	return to > from && (to - from < job->size || (pstate & PSR_NZCV) == FLAGS_GOING_BACKWARD);
+	return to > from && (to - from < job->size || (pstate & A64_NZCV) == FLAGS_GOING_BACKWARD);
 }
 
 /* A prologue says in C which of two ways this CPU works, and in the second, in N, the direction. */
@@ -128,7 +127,7 @@ static u64 final_flags(const struct job *job)
 
 static void set_flags(struct a64_regs *regs, u64 nzcv)
 {
-	regs->pstate = (regs->pstate & ~PSR_NZCV) | nzcv;
+	regs->pstate = (regs->pstate & ~A64_NZCV) | nzcv;
 }
 
 static bool is_defined(u32 opcode)

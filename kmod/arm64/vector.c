@@ -272,7 +272,7 @@ void *ktape_snapshot_take(const struct a64_regs *regs, u32 vector_length)
 	put_vectors((u8 *)(head + 1), vector_length);
 	put_fp_controls(tail);
 	local_irq_enable();
-	tail->nzcv = cpu_to_le64(regs->pstate & (PSR_N_BIT | PSR_Z_BIT | PSR_C_BIT | PSR_V_BIT));
+	tail->nzcv = cpu_to_le64(regs->pstate & A64_NZCV);
 	tail->daif = cpu_to_le64(regs->pstate & (PSR_D_BIT | PSR_A_BIT | PSR_I_BIT | PSR_F_BIT));
 	tail->tpidr_el0 = cpu_to_le64(read_sysreg(tpidr_el0));
 	/* tpidrro_el0 stays 0, as a 64-bit task reads it. In the kernel it can be scratch. */

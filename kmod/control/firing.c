@@ -17,11 +17,6 @@
  */
 #define MAX_KICKS 8
 
-static bool is_hint(enum ktape_cause cause)
-{
-	return cause >= KTAPE_CAUSE_HINT && cause <= KTAPE_CAUSE_HINT_13;
-}
-
 /* Several CPUs may be here at once. The last to leave has seen the last phase. */
 static void update_gates(struct ktape_triggers *triggers)
 {
@@ -109,7 +104,7 @@ static void carry_out(const struct ktape_trap *trap)
 
 	if (trap->attr.action == KTAPE_ACTION_START) {
 		WRITE_ONCE(triggers->has_opened, true);
-		WRITE_ONCE(triggers->starts_xtrace, !is_hint(trap->attr.cause));
+		WRITE_ONCE(triggers->starts_xtrace, !ktape_cause_is_hint(trap->attr.cause));
 	}
 	if (!is_snapshot)
 		update_gates(triggers);
@@ -145,7 +140,7 @@ static bool answers_to(const struct ktape_trap *trap, enum ktape_cause cause)
 {
 	return ktape_trap_is_set(trap) &&
 	       (trap->attr.cause == cause ||
-		(trap->attr.cause == KTAPE_CAUSE_HINT && is_hint(cause)));
+		(trap->attr.cause == KTAPE_CAUSE_HINT && ktape_cause_is_hint(cause)));
 }
 
 /* Returns true if one of the triggers with that cause and action did anything. */

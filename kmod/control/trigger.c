@@ -125,7 +125,7 @@ static struct ktape_trap *find_place(struct ktape_triggers *triggers,
 
 static int need_cause(struct ktape_session *session, enum ktape_cause cause)
 {
-	if (cause < KTAPE_CAUSE_HINT || cause > KTAPE_CAUSE_HINT_13 || session->hints)
+	if (!ktape_cause_is_hint(cause) || session->hints)
 		return 0;
 	if (session->has_started || session->nr_open_streams)
 		return -EBUSY;

@@ -21,6 +21,11 @@ static inline bool ktape_phase_records(enum ktape_phase phase)
 	return phase < KTAPE_PHASE_WAITING;
 }
 
+static inline bool ktape_cause_is_hint(enum ktape_cause cause)
+{
+	return cause >= KTAPE_CAUSE_HINT && cause <= KTAPE_CAUSE_HINT_13;
+}
+
 struct ktape_trap {
 	struct ktape_triggers *triggers;
 	struct ktape_trigger attr; /* without its counts; its number is 0 for a request */

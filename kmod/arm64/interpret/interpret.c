@@ -17,7 +17,6 @@
 #include "arm64/interpret/memory.h"
 #include "compat.h"
 
-#define PSR_NZCV (PSR_N_BIT | PSR_Z_BIT | PSR_C_BIT | PSR_V_BIT)
 #define MDSCR_MONITOR_EVENTS BIT(15)
 #define NO_PAGE (~0ULL)
 
@@ -132,7 +131,7 @@ static KTAPE_NO_CANARY u32 run(struct a64_machine *m, struct a64_regs *regs, u32
 	}
 	regs->pc = pc;
 	regs->pstate =
-		(regs->pstate & ~(PSR_NZCV | PSR_BTYPE_MASK)) | m->nzcv | btype << PSR_BTYPE_SHIFT;
+		(regs->pstate & ~(A64_NZCV | PSR_BTYPE_MASK)) | m->nzcv | btype << PSR_BTYPE_SHIFT;
 	m->needs_pc = needs_pc;
 	*output = to;
 	return limit - left;
@@ -171,7 +170,7 @@ u32 a64_interpret(struct a64_machine *m, struct a64_regs *regs, u32 limit, u8 **
 
 	memcpy(m->x, regs->x, A64_ZR * sizeof(*m->x));
 	m->x[A64_SP] = regs->x[A64_ZR];
-	m->nzcv = regs->pstate & PSR_NZCV;
+	m->nzcv = regs->pstate & A64_NZCV;
 	m->has_vectors = false;
 	m->changed_vectors = 0;
 
