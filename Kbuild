@@ -9,8 +9,11 @@ ktape-y += $(addprefix kmod/control/,channels.o command.o device.o firing.o flig
 ktape-y += $(addprefix kmod/source/,builtin.o catalog.o context.o ctype.o filter.o function.o \
 	   hook.o irq.o mark.o sched.o scope.o selection.o sink.o state.o syscall.o \
 	   syscall_class.o tracepoint.o)
+ktape-y += $(addprefix kmod/source/,lane_call.o lane_hook.o lane_sched.o lane_syscall.o lane_user.o \
+	   lanes.o)
 ktape-$(CONFIG_PERF_EVENTS) += kmod/source/counter.o
 ktape-y += $(addprefix kmod/format/,ctf.o encode.o env.o fetch.o field.o plan.o text.o tsdl.o)
+ktape-y += $(addprefix kmod/format/,lane.o legend.o ovni.o xray.o)
 ktape-y += $(addprefix kmod/ring/,buffer.o channel.o clock.o journal.o ring.o)
 ktape-y += kmod/control/user_device.o
 ktape-y += $(addprefix kmod/source/,declared.o module_events.o user_record.o user_slots.o)
@@ -55,6 +58,7 @@ $(addprefix $(obj)/,$(ktape-y)): | $(addprefix $(obj)/,$(generated))
 ifdef KTAPE_SELFTESTS
 obj-m += selftests/kmod/inject.o selftests/kmod/odd.o selftests/kmod/own.o
 obj-m += selftests/kmod/crash.o
+obj-$(if $(CONFIG_ARM64),m) += selftests/kmod/hints.o
 $(obj)/selftests/kmod/crash.o: | $(addprefix $(obj)/,$(generated))
 obj-m += kmod/example/ktape_example.o
 CFLAGS_selftests/kmod/odd.o := -I$(src)/selftests/kmod

@@ -59,6 +59,7 @@ enum ktape_dump_type {
 	KTAPE_DUMP_CHANNEL, /* struct ktape_dump_channel */
 	KTAPE_DUMP_STREAM, /* struct ktape_dump_stream, then the address of each of its pages */
 	KTAPE_DUMP_MAPS, /* whole lines of xtrace's capture.maps, to be joined in order */
+	KTAPE_DUMP_LEGEND, /* likewise, of the legend */
 };
 
 /*
@@ -106,6 +107,13 @@ struct ktape_dump_channel {
 	__u32 nr_packets;
 	__u32 header_size; /* each packet's records start this far in */
 	__u32 vector_bits; /* for xtrace */
+	__u64 tally; /* for XRay and ovni: where its struct ktape_dump_tally is; since 0.5 */
+};
+
+/* What a channel has missed that none of its streams can count. It lies within one page. */
+struct ktape_dump_tally {
+	__u64 unserved; /* threads */
+	__u64 lost; /* events */
 };
 
 /*

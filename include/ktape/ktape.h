@@ -113,6 +113,8 @@ int ktape_session_destroy(int session);
 int ktape_session_get_metadata(int session, char **text);
 /* Likewise for the lines of xtrace's list of mappings. */
 int ktape_session_get_maps(int session, char **text);
+/* And for the legend of an XRay or ovni channel. */
+int ktape_session_get_legend(int session, char **text);
 
 /*
  * Starts a ktaped that writes the session @name to @directory until the session is
@@ -126,6 +128,13 @@ int ktape_session_save(const char *name, const char *directory, struct ktape_mes
  * session is destroyed. If @directory is NULL, it only finds the session's hints.
  */
 int ktape_session_watch(const char *name, const char *directory, struct ktape_message *message);
+
+/*
+ * Like those two, with the arguments that ktaped takes before the session's name, such as
+ * { "-o", "tcp://HOST", "--compress=zstd", NULL }.
+ */
+int ktape_session_deliver(const char *name, const char *const *arguments,
+			  struct ktape_message *message);
 
 /*
  * Waits until the reader has saved all of a stopped session, or finished the trace
@@ -169,7 +178,8 @@ int ktape_channel_select(int session, uint32_t channel, const char *patterns, co
 /*
  * Gives a channel the entry and return events of @function, which is "NAME" in the
  * kernel or "[LABEL=]PATH:SYMBOL" in a program or library. They start out disabled.
- * Fails with EEXIST if the channel has a function with the same pattern.
+ * Fails with EEXIST if the channel has a function with the same pattern. NAME and SYMBOL
+ * may be globs, and then @message names any matches that could not be probed.
  */
 int ktape_channel_add_function(int session, uint32_t channel, const char *function,
 			       struct ktape_message *message);
@@ -231,6 +241,13 @@ static inline int ktape_packet_acquire(int stream, struct ktape_packet *packet)
 	memset(packet, 0, sizeof(*packet));
 	packet->size = sizeof(*packet);
 	return ktape_call(stream, KTAPE_IOC_PACKET_ACQUIRE, packet);
+}
+
+static inline int ktape_packet_peek(int stream, struct ktape_peek *peek)
+{
+	memset(peek, 0, sizeof(*peek));
+	peek->size = sizeof(*peek);
+	return ktape_call(stream, KTAPE_IOC_PACKET_PEEK, peek);
 }
 
 int ktape_packet_release(int stream, const struct ktape_packet *packet, uint32_t flags,

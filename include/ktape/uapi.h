@@ -16,7 +16,7 @@
 #include <linux/types.h>
 
 #define KTAPE_VERSION_MAJOR 0
-#define KTAPE_VERSION_MINOR 4
+#define KTAPE_VERSION_MINOR 6
 
 /* Names are 1 to 63 of A-Z a-z 0-9 _ - . and start with neither '.' nor '-'. */
 #define KTAPE_NAME_SIZE 64
@@ -64,10 +64,12 @@
 #define KTAPE_IOC_SNAPSHOT_OPEN KTAPE_IOC(0x21) /* struct ktape_snapshot; returns a file */
 #define KTAPE_IOC_SESSION_WATCH KTAPE_IOC(0x22) /* returns another file of the session */
 #define KTAPE_IOC_MAPS KTAPE_IOC(0x23) /* struct ktape_text; the lines of xtrace's capture.maps */
+#define KTAPE_IOC_LEGEND KTAPE_IOC(0x24) /* struct ktape_text; for the XRay or ovni channel */
 
 /* On a stream's file. */
 #define KTAPE_IOC_PACKET_ACQUIRE KTAPE_IOC(0x30) /* struct ktape_packet */
 #define KTAPE_IOC_PACKET_RELEASE KTAPE_IOC(0x31) /* struct ktape_packet_ack */
+#define KTAPE_IOC_PACKET_PEEK KTAPE_IOC(0x32) /* struct ktape_peek */
 
 /* On a snapshot's file. */
 #define KTAPE_IOC_SNAPSHOT_STREAM KTAPE_IOC(0x38) /* struct ktape_snapshot_stream */
@@ -185,10 +187,18 @@ enum ktape_format {
 	KTAPE_FORMAT_XTRACE, /* creating one also creates companions, of the formats below */
 	KTAPE_FORMAT_XTRACE_SNAPSHOT,
 	KTAPE_FORMAT_XTRACE_TASKS,
+	KTAPE_FORMAT_XRAY, /* a session has at most one channel of these two formats, on all CPUs */
+	KTAPE_FORMAT_OVNI,
 };
 
+/* In these, a thread takes one of the pool's streams as its lane, with its first event. */
+static inline int ktape_format_has_lanes(__u32 format)
+{
+	return format == KTAPE_FORMAT_XRAY || format == KTAPE_FORMAT_OVNI;
+}
+
 enum ktape_mode {
-	KTAPE_MODE_DISCARD, /* a full buffer drops new events and counts them; for CTF */
+	KTAPE_MODE_DISCARD, /* a full buffer drops new events and counts them; not for xtrace */
 	KTAPE_MODE_BLOCK, /* a full buffer makes the traced task wait; for xtrace */
 	KTAPE_MODE_OVERWRITE, /* it drops its oldest packet, unless that is being read */
 };
@@ -225,6 +235,7 @@ enum ktape_context {
 
 /* What the CLI and sysfs call the values of these enums, to initialise arrays with. */
 #define KTAPE_CLOCK_NAMES "default", "monotonic", "boot"
+#define KTAPE_FORMAT_NAMES "ctf", "xtrace", "xtrace-snapshot", "xtrace-tasks", "xray", "ovni"
 #define KTAPE_MODE_NAMES "discard", "block", "overwrite"
 #define KTAPE_LAYOUT_NAMES "packed", "aligned"
 #define KTAPE_CONTEXT_NAMES                                                                       \
@@ -244,14 +255,22 @@ enum ktape_context {
 
 /*
  * These are for xtrace, whose companions get them too. With the first, the streams
- * are a pool, and each serves one thread after another.
+ * are a pool, and each serves one thread after another. XRay and ovni always have it.
  */
 #define KTAPE_CHANNEL_PER_THREAD (1U << 2)
 #define KTAPE_CHANNEL_ALL_THREADS (1U << 3) /* a hint starts or stops its whole process */
 #define KTAPE_CHANNEL_MEMORY_ORDER (1U << 4) /* add TIME items */
 #define KTAPE_CHANNEL_STEP_ONLY (1U << 5) /* let the CPU run every instruction */
 
+#define KTAPE_CHANNEL_NO_ARGUMENTS (1U << 6) /* for XRay */
+
+/* What the CLI and sysfs give an XRay or ovni channel, unless they are told otherwise. */
+#define KTAPE_DEFAULT_LANES 256
+#define KTAPE_DEFAULT_LANE_BUFFER (512U << 10)
+#define KTAPE_DEFAULT_LANE_PACKET (32U << 10)
+
 #define KTAPE_MAX_THREADS 4096
+#define KTAPE_LOOM_SIZE 128
 #define KTAPE_MIN_PART_SIZE (64U << 10)
 #define KTAPE_MAX_MAPS_SIZE (4U << 20)
 
@@ -272,16 +291,19 @@ struct ktape_channel_attr {
 	__u32 mode; /* enum ktape_mode */
 	__u64 buffer_size; /* per stream */
 	__u64 packet_size;
-	__u64 contexts; /* a bit for each enum ktape_context; this and the next two are for CTF */
+	__u64 contexts; /* a bit for each enum ktape_context; this and the next are for CTF */
 	__u32 layout; /* enum ktape_layout */
-	__u32 max_event_size; /* 0 for KTAPE_DEFAULT_EVENT_SIZE */
-	__u32 nr_threads; /* the size of the pool; this and the rest are for xtrace */
-	__u32 start; /* enum ktape_start */
+	__u32 max_event_size; /* 0 for KTAPE_DEFAULT_EVENT_SIZE; not for xtrace */
+	__u32 nr_threads; /* the size of the pool */
+	__u32 start; /* enum ktape_start; this and the next five are for xtrace */
 	__u64 start_delay_ns; /* after KTAPE_START_NOW or KTAPE_START_EXEC */
 	__u64 start_address; /* where the caller has that instruction's file mapped, for now */
 	__u64 max_instructions; /* of all streams; then the session stops as by a trigger */
 	__u64 snapshot_interval; /* 0 for the format's default */
 	__u64 part_size; /* the most bytes in one file of instructions; 0 for no limit */
+	__u32 rank; /* MPI's; this and the rest are for ovni */
+	__u32 nr_ranks; /* 0 without MPI */
+	char loom[KTAPE_LOOM_SIZE]; /* of A-Z a-z 0-9 _ - . ; empty for the host's name */
 };
 
 struct ktape_channel_info {
@@ -308,6 +330,8 @@ struct ktape_channel_info {
 	__u32 reserved3;
 	__u32 start;
 	__u32 reserved4;
+	__u64 unserved; /* threads that XRay or ovni left out, since no stream was free */
+	__u64 lost_unplaced; /* the part of their @lost that no stream counts */
 };
 
 #define KTAPE_MAX_OPERANDS 32
@@ -358,6 +382,7 @@ struct ktape_event_switch {
 };
 
 #define KTAPE_FUNCTION_NAME_SIZE 104
+#define KTAPE_MAX_SYMBOL_SIZE 4096
 #define KTAPE_MAX_ARGUMENTS 6
 
 #define KTAPE_VALUE_SIGNED (1U << 0)
@@ -378,7 +403,7 @@ struct ktape_value_attr {
  * the pattern "function:NAME" then enables. Fails with ENOENT if the kernel has no
  * such function, with ENOEXEC if it refuses a probe there, and with EEXIST if the
  * channel has a function of that name. Of several kernel functions that share a
- * name, the first is probed.
+ * name, the first is probed. An XRay channel gets only the first event, for whole calls.
  */
 struct ktape_function_attr {
 	__u32 size;
@@ -391,6 +416,7 @@ struct ktape_function_attr {
 	__u32 reserved;
 	struct ktape_value_attr arguments[KTAPE_MAX_ARGUMENTS];
 	struct ktape_value_attr result; /* 0 bytes for none */
+	__aligned_u64 symbol; /* a string for XRay's map to have in place of @name, or 0 */
 };
 
 #define KTAPE_MAX_TRIGGERS 16
@@ -472,7 +498,7 @@ struct ktape_snapshot_stream {
 struct ktape_stream_id {
 	__u32 size;
 	__u32 channel;
-	__u32 stream; /* below the channel's stream_limit; in today's formats, the CPU */
+	__u32 stream; /* below the channel's stream_limit; the CPU, or a place in the pool */
 };
 
 #define KTAPE_SCAN_FAILED (1U << 0)
@@ -498,7 +524,7 @@ struct ktape_packet_desc {
 	__u64 time_end;
 	__u64 total_events; /* in the stream, up to the packet's end */
 	__u64 total_lost; /* likewise */
-	__u64 tag; /* the format's own; see KTAPE_CTF_TAG_* and KTAPE_XTRACE_TAG_* */
+	__u64 tag; /* the format's own; see KTAPE_*_TAG_* */
 	__u32 used; /* bytes */
 	__u32 nr_events;
 };
@@ -552,6 +578,25 @@ struct ktape_packet_ack {
 	__u64 cursor; /* where the packet ends in the reader's file, for whoever takes over */
 };
 
+/*
+ * Describes the whole events so far in a CTF stream's open packet, without disturbing its CPU.
+ * They can be read through mmap(), and stay as they are until the packet is released or
+ * overwritten. Fails with EAGAIN if a packet is ready, with EBUSY if the writers left no pause,
+ * and with EOPNOTSUPP for another format.
+ */
+struct ktape_peek {
+	__u32 size;
+	__u32 metadata_length; /* from here on, as in struct ktape_packet */
+	__u64 offset;
+	__u64 seq;
+	__u64 time_begin;
+	__u64 time_end; /* that of the last event */
+	__u64 total_lost;
+	__u32 used; /* with the header, which is not written yet; 0 if no packet is open */
+	__u32 nr_events;
+	__u64 now; /* by the session's clock */
+};
+
 #define KTAPE_RING_MAGIC 0x676e697270746bULL /* "ktpring" */
 #define KTAPE_RING_VERSION 1
 #define KTAPE_RING_HELD (1ULL << 63) /* in overwrite mode: the reader owns the oldest packet */
@@ -597,5 +642,27 @@ enum ktape_xtrace_end {
 	KTAPE_XTRACE_END_EXIT,
 	KTAPE_XTRACE_END_LIMIT,
 };
+
+/*
+ * An XRay or ovni packet belongs to one thread, whose packets are in a row. The idle
+ * tasks have process 0, and as their ids KTAPE_IDLE_TID plus their CPU.
+ */
+#define KTAPE_THREAD_TAG_TID(tag) ((__u32)(tag) % (1U << KTAPE_THREAD_TAG_PID_SHIFT))
+#define KTAPE_THREAD_TAG_PID_SHIFT 24
+#define KTAPE_THREAD_TAG_PID(tag) KTAPE_THREAD_TAG_TID((tag) >> KTAPE_THREAD_TAG_PID_SHIFT)
+#define KTAPE_THREAD_TAG_BEGINS (1ULL << 48) /* the thread's first packet */
+#define KTAPE_THREAD_TAG_OFF_CPU (1ULL << 49) /* in ovni, it ends with the thread switched out */
+#define KTAPE_THREAD_TAG_END_SHIFT 56
+#define KTAPE_THREAD_TAG_END(tag) ((__u8)((tag) >> KTAPE_THREAD_TAG_END_SHIFT))
+#define KTAPE_IDLE_TID (1U << 22)
+
+enum ktape_thread_end {
+	KTAPE_THREAD_GOES_ON,
+	KTAPE_THREAD_EXITED,
+	KTAPE_THREAD_STOPPED,
+};
+
+/* A legend is lines of tab-separated columns, and only grows. Documentation/uapi.rst lists them. */
+#define KTAPE_MAX_LEGEND_SIZE (16U << 20)
 
 #endif /* _UAPI_KTAPE_UAPI_H */

@@ -30,6 +30,7 @@ enum ktape_xtrace_token {
 };
 
 #define KTAPE_XTRACE_SIZE_SHIFT 4
+#define KTAPE_XTRACE_LEVEL_SHIFT 6 /* of the exception level, in INST and PCINST */
 
 #define KTAPE_XTRACE_MAGIC "XTRC"
 #define KTAPE_XTRACE_VERSION 1

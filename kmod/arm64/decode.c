@@ -192,6 +192,19 @@ static bool touches_only_tags(u32 op)
 	return IS(op, 0xff200000, 0xd9200000) && (FIELD(op, 11, 10) ? !(opc & 1) : opc != 0);
 }
 
+/* Such a load is unpredictable, and the register may end up with the address. */
+static void mind_writeback(struct a64_insn *insn, u32 op)
+{
+	unsigned int i;
+
+	if (insn->kind != A64_LOAD || insn->bank != A64_GENERAL)
+		return;
+	for (i = 0; i < insn->count; i++) {
+		if (insn->reg[i] == RN(op))
+			insn->reg[i] = A64_ZR;
+	}
+}
+
 static void decode_load_store(struct a64_insn *insn, u32 op, const struct a64_regs *regs,
 			      u64 pac_mask)
 {
@@ -203,8 +216,12 @@ static void decode_load_store(struct a64_insn *insn, u32 op, const struct a64_re
 
 	if (IS(op, 0x38000000, 0x38000000)) {
 		decode_register(insn, op, regs, pac_mask);
+		if (!FLAG(op, 24) && FLAG(op, 10) && (!FLAG(op, 21) || FLAG(op, 11)))
+			mind_writeback(insn, op);
 	} else if (IS(op, 0x38000000, 0x28000000)) {
 		decode_pair(insn, op);
+		if (FLAG(op, 23))
+			mind_writeback(insn, op);
 	} else if (IS(op, 0x3b000000, 0x18000000)) {
 		decode_literal(insn, op, regs);
 	} else if (IS(op, 0x3f000000, 0x08000000)) {

@@ -60,7 +60,7 @@ static u8 *put_accesses(u8 *to, enum ktape_xtrace_token token, const struct a64_
 }
 
 /* Only the low bytes of the result count. */
-static u64 atomic_result(const struct a64_insn *insn, u64 old, u64 operand)
+u64 a64_atomic_result(const struct a64_insn *insn, u64 old, u64 operand)
 {
 	const unsigned int unused = 64 - (8U << insn->scale);
 	const bool is_above = old << unused > operand << unused;
@@ -122,7 +122,7 @@ static u8 *put_general(u8 *to, const struct a64_insn *insn, const struct a64_out
 	}
 
 	if (insn->kind == A64_ATOMIC)
-		bytes[0] = atomic_result(insn, bytes[0], a64_read(outcome->before, insn->rs));
+		bytes[0] = a64_atomic_result(insn, bytes[0], a64_read(outcome->before, insn->rs));
 	else
 		a64_get_stored((u8 *)bytes, insn, outcome->before);
 	return put_accesses(to, KTAPE_XTRACE_STORE, insn, bytes);

@@ -18,6 +18,7 @@ struct a64_outcome {
 };
 
 u8 *a64_put_items(u8 *to, const struct a64_insn *insn, const struct a64_outcome *outcome);
+u64 a64_atomic_result(const struct a64_insn *insn, u64 old, u64 operand);
 void a64_get_loaded(u8 *bytes, const struct a64_insn *insn, const struct a64_outcome *outcome);
 void a64_get_stored(u8 *bytes, const struct a64_insn *insn, const struct a64_regs *before);
 

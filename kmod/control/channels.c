@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A session's channels: adding them, and choosing what they record. */
+#include <linux/ctype.h>
+#include <linux/utsname.h>
+
 #include <ktape/xtrace.h>
 
 #include "control/sysfs.h"
 #include "control/trigger.h"
 #include "source/function.h"
+#include "source/lanes.h"
 #include "source/mark.h"
 #include "source/state.h"
 
@@ -22,17 +26,38 @@ static bool is_for_marks(const struct ktape_channel_attr *attr)
 	return attr->flags & KTAPE_CHANNEL_TRIGGERS;
 }
 
-static bool ctf_attr_is_valid(const struct ktape_channel_attr *attr)
-{
-	const size_t xtrace_part = offsetof(struct ktape_channel_attr, nr_threads);
+/* Are the fields from @first to @last all zeros? */
+#define is_unset(attr, first, last)                                                        \
+	(!memchr_inv((const void *)(attr) + offsetof(struct ktape_channel_attr, first), 0, \
+		     offsetofend(struct ktape_channel_attr, last) -                        \
+			     offsetof(struct ktape_channel_attr, first)))
 
-	if ((is_state_dump(attr) && attr->contexts) || attr->flags & XTRACE_CHANNEL_FLAGS ||
-	    memchr_inv((const void *)attr + xtrace_part, 0, sizeof(*attr) - xtrace_part))
-		return false;
+static bool takes_events(const struct ktape_channel_attr *attr)
+{
 	return (attr->mode == KTAPE_MODE_DISCARD || attr->mode == KTAPE_MODE_OVERWRITE) &&
-	       !(attr->contexts >> KTAPE_NR_CONTEXTS) && attr->layout <= KTAPE_LAYOUT_ALIGNED &&
 	       attr->max_event_size >= KTAPE_MIN_EVENT_SIZE &&
 	       attr->max_event_size <= KTAPE_MAX_EVENT_SIZE;
+}
+
+static bool ctf_attr_is_valid(const struct ktape_channel_attr *attr)
+{
+	if ((is_state_dump(attr) && attr->contexts) ||
+	    attr->flags & ~(KTAPE_CHANNEL_STATE_DUMP | KTAPE_CHANNEL_TRIGGERS))
+		return false;
+	return takes_events(attr) && is_unset(attr, nr_threads, loom) &&
+	       !(attr->contexts >> KTAPE_NR_CONTEXTS) && attr->layout <= KTAPE_LAYOUT_ALIGNED;
+}
+
+static void publish(struct ktape_session *session, struct ktape_channel *channel,
+		    struct ktape_selection *selection)
+{
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
+			       session->flags & KTAPE_SESSION_HINT_GATE &&
+				       !is_for_marks(&channel->attr));
+	session->selections[channel->id] = selection;
+	session->channels[channel->id] = channel;
+	/* Pairs with the acquire in ktape_session_channel(). */
+	smp_store_release(&session->nr_channels, channel->id + 1);
 }
 
 static int add_ctf(struct ktape_session *session, struct ktape_channel_attr attr)
@@ -58,15 +83,68 @@ static int add_ctf(struct ktape_session *session, struct ktape_channel_attr attr
 
 	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
 			       session->flags & (KTAPE_SESSION_FOLLOW | KTAPE_SESSION_CGROUP));
-	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_HINT,
-			       session->flags & KTAPE_SESSION_HINT_GATE && !is_for_marks(&attr));
-	session->selections[id] = selection;
-	session->channels[id] = channel;
-	/* Pairs with the acquire in ktape_session_channel(). */
-	smp_store_release(&session->nr_channels, id + 1);
+	publish(session, channel, selection);
 	if (is_for_marks(&attr))
 		return ktape_mark_declare(selection);
 	return is_state_dump(&attr) ? ktape_state_declare(selection) : 0;
+}
+
+static bool lanes_attr_is_valid(const struct ktape_channel_attr *attr)
+{
+	if (!takes_events(attr) || attr->nr_threads - 1 >= KTAPE_MAX_THREADS ||
+	    !is_unset(attr, contexts, layout) || !is_unset(attr, start, part_size))
+		return false;
+	if (attr->format == KTAPE_FORMAT_XRAY)
+		return (attr->flags & ~KTAPE_CHANNEL_NO_ARGUMENTS) == KTAPE_CHANNEL_PER_THREAD &&
+		       is_unset(attr, rank, loom);
+	return attr->flags == KTAPE_CHANNEL_PER_THREAD && attr->rank < max(attr->nr_ranks, 1U) &&
+	       attr->nr_ranks <= S32_MAX && ktape_is_word(attr->loom, sizeof(attr->loom), "_-.");
+}
+
+/* A host's name can be anything. */
+static void name_loom(char *loom)
+{
+	if (strscpy(loom, utsname()->nodename, KTAPE_LOOM_SIZE) <= 0)
+		strscpy(loom, "localhost", KTAPE_LOOM_SIZE);
+	for (; *loom; loom++) {
+		if (!isascii(*loom) || !(isalnum(*loom) || *loom == '-' || *loom == '.'))
+			*loom = '_';
+	}
+}
+
+static int add_lanes(struct ktape_session *session, struct ktape_channel_attr attr)
+{
+	struct ktape_selection *selection;
+	struct ktape_channel *channel;
+	struct ktape_lanes *lanes;
+
+	attr.flags |= KTAPE_CHANNEL_PER_THREAD;
+	attr.max_event_size = attr.max_event_size ?: KTAPE_DEFAULT_EVENT_SIZE;
+	if (attr.format == KTAPE_FORMAT_OVNI && !attr.loom[0])
+		name_loom(attr.loom);
+	if (!lanes_attr_is_valid(&attr) || !cpumask_subset(cpu_possible_mask, session->domain.cpus))
+		return -EINVAL;
+	/* Even an attempt that failed may have begun the legend. */
+	if (session->legend.text.length)
+		return -EBUSY;
+	channel = ktape_channel_create(&attr, session->nr_channels, &session->domain,
+				       ktape_lanes_framing());
+	if (IS_ERR(channel))
+		return PTR_ERR(channel);
+	lanes = ktape_lanes_create(channel, &session->audience, &session->legend);
+	selection = IS_ERR(lanes) ? ERR_CAST(lanes) : ktape_selection_create_lanes(lanes);
+	if (IS_ERR(selection)) {
+		if (!IS_ERR(lanes))
+			ktape_lanes_free(lanes);
+		ktape_channel_free(channel);
+		return PTR_ERR(selection);
+	}
+	/* A thread can leave a cgroup after it has got its lane. */
+	ktape_channel_set_gate(channel, cpu_possible_mask, KTAPE_GATE_FOLLOW,
+			       session->flags & KTAPE_SESSION_CGROUP);
+	session->lanes = lanes;
+	publish(session, channel, selection);
+	return 0;
 }
 
 static bool xtrace_attr_is_valid(const struct ktape_channel_attr *attr)
@@ -77,7 +155,8 @@ static bool xtrace_attr_is_valid(const struct ktape_channel_attr *attr)
 		    attr->nr_threads - 1 >= KTAPE_MAX_THREADS :
 		    attr->nr_threads || attr->flags & KTAPE_CHANNEL_ALL_THREADS)
 		return false;
-	if (attr->start > KTAPE_START_CODE || (attr->start_delay_ns && !is_timed) ||
+	if (!is_unset(attr, rank, loom) || attr->start > KTAPE_START_CODE ||
+	    (attr->start_delay_ns && !is_timed) ||
 	    !attr->start_address == (attr->start == KTAPE_START_CODE))
 		return false;
 	return (attr->mode == KTAPE_MODE_BLOCK || attr->mode == KTAPE_MODE_OVERWRITE) &&
@@ -126,6 +205,9 @@ static int add_channel_locked(struct ktape_session *session, const struct ktape_
 		return add_ctf(session, *attr);
 	case KTAPE_FORMAT_XTRACE:
 		return add_xtrace(session, attr);
+	case KTAPE_FORMAT_XRAY:
+	case KTAPE_FORMAT_OVNI:
+		return add_lanes(session, *attr);
 	default:
 		return -EINVAL;
 	}
@@ -152,8 +234,7 @@ int ktape_session_add_channel(struct ktape_session *session, const struct ktape_
 	int err;
 
 	/* A dot in a channel's name marks a companion that the module made. */
-	if (attr->flags & ~(KTAPE_CHANNEL_STATE_DUMP | XTRACE_CHANNEL_FLAGS) ||
-	    !ktape_name_is_valid(attr->name) || strchr(attr->name, '.'))
+	if (is_for_marks(attr) || !ktape_name_is_valid(attr->name) || strchr(attr->name, '.'))
 		return -EINVAL;
 
 	mutex_lock(&session->lock);
@@ -212,6 +293,7 @@ void ktape_session_free_channels(struct ktape_session *session)
 		}
 		ktape_channel_free(session->channels[id]);
 	}
+	ktape_lanes_free(session->lanes);
 }
 
 /* A channel lasts as long as its session. */
@@ -228,7 +310,9 @@ struct ktape_selection *ktape_session_selection(struct ktape_session *session, u
 
 	if (id >= KTAPE_TRIGGER_CHANNEL(0))
 		return ktape_trigger_selection(session, id - KTAPE_TRIGGER_CHANNEL(0));
-	return channel && !channel->attr.flags ? session->selections[id] : NULL;
+	return channel && !is_state_dump(&channel->attr) && !is_for_marks(&channel->attr) ?
+		       session->selections[id] :
+		       NULL;
 }
 
 static int check_open(const struct ktape_session *session, const struct ktape_selection *selection)

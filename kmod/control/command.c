@@ -142,9 +142,16 @@ static int set_channel_option(void *data, const char *key, char *value)
 {
 	static const char *const modes[] = { KTAPE_MODE_NAMES };
 	static const char *const layouts[] = { KTAPE_LAYOUT_NAMES };
+	static const char *const formats[] = { KTAPE_FORMAT_NAMES };
 	struct ktape_channel_attr *attr = data;
 	u64 size;
 
+	if (!strcmp(key, "format"))
+		return set_choice(&attr->format, formats, ARRAY_SIZE(formats), value);
+	if (!strcmp(key, "threads"))
+		return kstrtou32(value, 10, &attr->nr_threads) ?: attr->nr_threads ? 0 : -EINVAL;
+	if (!strcmp(key, "loom"))
+		return strscpy(attr->loom, value, sizeof(attr->loom)) > 0 ? 0 : -EINVAL;
 	if (!strcmp(key, "buffer_size"))
 		return set_size(&attr->buffer_size, value);
 	if (!strcmp(key, "packet_size"))
@@ -159,9 +166,27 @@ static int set_channel_option(void *data, const char *key, char *value)
 		attr->max_event_size = size;
 	else if (!strcmp(key, "state_dump") && !*value)
 		attr->flags |= KTAPE_CHANNEL_STATE_DUMP;
+	else if (!strcmp(key, "no_arguments") && !*value)
+		attr->flags |= KTAPE_CHANNEL_NO_ARGUMENTS;
 	else
 		return -EINVAL;
 	return 0;
+}
+
+/* A default gives way to whatever the user did choose. */
+static void choose_sizes(struct ktape_channel_attr *attr)
+{
+	const bool has_lanes = ktape_format_has_lanes(attr->format);
+	const u64 buffer = has_lanes ? KTAPE_DEFAULT_LANE_BUFFER : DEFAULT_BUFFER_SIZE;
+	const u64 packet = has_lanes ? KTAPE_DEFAULT_LANE_PACKET : DEFAULT_PACKET_SIZE;
+
+	if (has_lanes && !attr->nr_threads)
+		attr->nr_threads = KTAPE_DEFAULT_LANES;
+	if (!attr->buffer_size && !(attr->flags & KTAPE_CHANNEL_STATE_DUMP))
+		attr->buffer_size = max(buffer, attr->packet_size * DEFAULT_MIN_PACKETS);
+	if (!attr->packet_size && attr->buffer_size)
+		attr->packet_size =
+			max_t(u64, PAGE_SIZE, min(packet, attr->buffer_size / DEFAULT_MIN_PACKETS));
 }
 
 int ktape_command_add_channel(struct ktape_session *session, const char *text)
@@ -172,14 +197,9 @@ int ktape_command_add_channel(struct ktape_session *session, const char *text)
 
 	if (err)
 		return err;
-	/* A default gives way to whatever the user did choose. */
-	if (!attr.buffer_size && !(attr.flags & KTAPE_CHANNEL_STATE_DUMP))
-		attr.buffer_size =
-			max_t(u64, DEFAULT_BUFFER_SIZE, attr.packet_size * DEFAULT_MIN_PACKETS);
-	if (!attr.packet_size && attr.buffer_size)
-		attr.packet_size = max_t(
-			u64, PAGE_SIZE,
-			min_t(u64, DEFAULT_PACKET_SIZE, attr.buffer_size / DEFAULT_MIN_PACKETS));
+	if (attr.format != KTAPE_FORMAT_CTF && !ktape_format_has_lanes(attr.format))
+		return -EINVAL;
+	choose_sizes(&attr);
 	id = ktape_session_add_channel(session, &attr);
 	return min(id, 0);
 }

@@ -19,7 +19,7 @@ static void cpu_came(struct work_struct *work)
 	mutex_lock(&session->lock);
 	for (id = 0; id < session->nr_channels && session->state != KTAPE_STATE_DESTROYED; id++) {
 		ktape_sysfs_add_streams(session, session->channels[id]);
-		if (session->selections[id])
+		if (session->selections[id] && session->selections[id]->sink.contexts)
 			ktape_contexts_follow_cpus(session->selections[id]->sink.contexts);
 	}
 	mutex_unlock(&session->lock);

@@ -6,6 +6,7 @@
 
 #include "control/sysfs.h"
 #include "control/trigger.h"
+#include "source/lanes.h"
 #include "source/state.h"
 #include "source/tracepoint.h"
 
@@ -153,6 +154,7 @@ static void session_free(struct kref *refs)
 	if (session->hints)
 		ktape_hints_put(session->hints);
 	ktape_text_free(&session->metadata.text);
+	ktape_text_free(&session->legend.text);
 	ktape_journal_free(session->domain.journal);
 	free_cpumask_var(session->domain.cpus);
 	kfree(session);
@@ -198,6 +200,8 @@ static int session_setup(struct ktape_session *session, const struct ktape_sessi
 	if (begin_journal(session) ||
 	    ktape_tsdl_init(&session->metadata, &session->domain, session->name))
 		return -ENOMEM;
+	mutex_init(&session->legend.lock);
+	session->legend.journal = session->domain.journal;
 	if (attr->flags & KTAPE_SESSION_CGROUP) {
 		const int err =
 			ktape_audience_set_cgroup(&session->audience, attr->cgroup, cgroup_path);
@@ -324,8 +328,12 @@ static void stop_locked(struct ktape_session *session)
 		ktape_firing_disarm(session->triggers);
 	if (session->hints)
 		ktape_hints_run(session->hints, false);
+	if (session->lanes)
+		ktape_lanes_stop(session->lanes);
 	run_selections(session, false);
 	ktape_probes_wait();
+	if (session->lanes)
+		ktape_lanes_close(session->lanes);
 	set_states(session, KTAPE_STREAM_QUIET);
 	if (session->triggers)
 		ktape_firing_cancel(session->triggers);
@@ -357,7 +365,8 @@ static int start_locked(struct ktape_session *session, bool must_wait)
 	set_states(session, KTAPE_STREAM_LIVE);
 	if (triggers)
 		ktape_firing_arm(triggers, must_wait);
-	err = run_selections(session, true);
+	err = session->lanes ? ktape_lanes_start(session->lanes) : 0;
+	err = err ?: run_selections(session, true);
 	if (!err) {
 		ktape_session_set_gates(session, session->domain.cpus, KTAPE_GATE_STOPPED, false);
 		if (!triggers || READ_ONCE(triggers->has_opened))

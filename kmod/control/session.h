@@ -34,6 +34,7 @@ struct ktape_session {
 	struct ktape_scope *scope;
 	struct ktape_audience audience;
 	struct ktape_metadata metadata;
+	struct ktape_metadata legend;
 	wait_queue_head_t changed; /* whatever its file polls for */
 	struct work_struct cpu_came;
 	struct work_struct xtrace_done;
@@ -49,7 +50,8 @@ struct ktape_session {
 	int marks_error; /* it can leave the triggers' channel half made */
 	u32 nr_channels;
 	struct ktape_channel *channels[KTAPE_MAX_CHANNELS];
-	struct ktape_selection *selections[KTAPE_MAX_CHANNELS]; /* of the CTF channels */
+	struct ktape_selection *selections[KTAPE_MAX_CHANNELS]; /* NULL for xtrace */
+	struct ktape_lanes *lanes; /* of its XRay or ovni channel */
 	struct ktape_hints *hints;
 	struct ktape_triggers *triggers;
 	struct ktape_snapshot_state snapshot;

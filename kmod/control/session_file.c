@@ -244,6 +244,8 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 		return put_metadata(&session->metadata, arg);
 	case KTAPE_IOC_MAPS:
 		return session_maps(session, arg);
+	case KTAPE_IOC_LEGEND:
+		return put_metadata(&session->legend, arg);
 	case KTAPE_IOC_CHANNEL_CREATE:
 		return channel_create(session, arg);
 	case KTAPE_IOC_CHANNEL_INFO:

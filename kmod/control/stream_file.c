@@ -5,6 +5,7 @@
  * spliced while the reader owns it.
  */
 #include <linux/anon_inodes.h>
+#include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <linux/pipe_fs_i.h>
@@ -14,6 +15,8 @@
 #include "compat.h"
 #include "control/files.h"
 #include "control/ioctl.h"
+
+#define PEEK_TRIES 32
 
 struct reader {
 	struct ktape_session *session;
@@ -104,6 +107,60 @@ static int packet_release(struct ktape_stream *stream, const void __user *arg)
 	return err;
 }
 
+/* An interrupt would wake an idle CPU, and a barrier would cost every event. */
+static int look_between_writers(const struct ktape_ring *ring, struct ktape_ring_view *view)
+{
+	int tries;
+
+	for (tries = 0; tries < PEEK_TRIES; tries++) {
+		const bool is_whole = ktape_ring_look(ring, view);
+
+		if (ktape_ring_is_readable(ring))
+			return -EAGAIN;
+		udelay(1);
+		if (is_whole && ktape_ring_is_still(ring, view))
+			return 0;
+	}
+	return -EBUSY;
+}
+
+static int packet_peek(const struct reader *reader, void __user *arg)
+{
+	struct ktape_stream *stream = reader->stream;
+	const struct ktape_ring *ring = &stream->ring;
+	struct ktape_ring_view view;
+	struct ktape_peek peek;
+	u64 now;
+	int err;
+
+	err = ktape_arg_get(&peek, sizeof(peek), KTAPE_SIZE_V1(ktape_peek, now), arg);
+	if (err)
+		return err;
+	if (stream->channel->attr.format != KTAPE_FORMAT_CTF)
+		return -EOPNOTSUPP;
+	mutex_lock(&stream->lock);
+	now = ktape_clock_read(&stream->channel->domain->clock);
+	err = look_between_writers(ring, &view);
+	mutex_unlock(&stream->lock);
+	if (err)
+		return err;
+
+	peek = (struct ktape_peek){
+		.size = peek.size,
+		.metadata_length = READ_ONCE(reader->session->metadata.text.length),
+		.offset = ring->meta->data_offset +
+			  (view.sealed & (ring->nr_packets - 1)) * ring->packet_size,
+		.seq = view.sealed,
+		.time_begin = view.open.desc.time_begin,
+		.time_end = view.open.desc.time_end,
+		.total_lost = view.lost,
+		.used = view.open.desc.used,
+		.nr_events = view.open.desc.nr_events,
+		.now = now,
+	};
+	return ktape_arg_put(arg, &peek);
+}
+
 static long stream_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	void __user *arg = (void __user *)address;
@@ -113,6 +170,8 @@ static long stream_ioctl(struct file *file, unsigned int command, unsigned long 
 		return packet_acquire(file->private_data, arg);
 	case KTAPE_IOC_PACKET_RELEASE:
 		return packet_release(file_stream(file), arg);
+	case KTAPE_IOC_PACKET_PEEK:
+		return packet_peek(file->private_data, arg);
 	default:
 		return -ENOTTY;
 	}

@@ -110,6 +110,7 @@ COUNT_ATTR(events_read, read);
 COUNT_ATTR(events_lost, lost);
 COUNT_ATTR(events_overwritten, overwritten);
 COUNT_ATTR(memory, memory);
+COUNT_ATTR(threads_unserved, unserved);
 
 static struct attribute *count_attrs[] = {
 	&events_written_attr.attr,     &events_read_attr.attr, &events_lost_attr.attr,
@@ -175,12 +176,7 @@ static const struct attribute_group session_group = { .attrs = session_attrs };
 
 static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	static const char *const names[] = {
-		[KTAPE_FORMAT_CTF] = "ctf",
-		[KTAPE_FORMAT_XTRACE] = "xtrace",
-		[KTAPE_FORMAT_XTRACE_SNAPSHOT] = "xtrace-snapshot",
-		[KTAPE_FORMAT_XTRACE_TASKS] = "xtrace-tasks",
-	};
+	static const char *const names[] = { KTAPE_FORMAT_NAMES };
 
 	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.format]);
 }
@@ -259,11 +255,17 @@ COMMAND_ATTR(add_function, 0200, NULL,
 	     ktape_command_add_function(to_node(kobj)->session, to_node(kobj)->channel->id, buf));
 
 static struct attribute *channel_attrs[] = {
-	&format_attr.attr,	   &mode_attr.attr,
-	&buffer_size_attr.attr,	   &packet_size_attr.attr,
-	&layout_attr.attr,	   &contexts_attr.attr,
-	&max_event_size_attr.attr, &events_attr.attr,
-	&add_function_attr.attr,   NULL,
+	&format_attr.attr,
+	&mode_attr.attr,
+	&buffer_size_attr.attr,
+	&packet_size_attr.attr,
+	&layout_attr.attr,
+	&contexts_attr.attr,
+	&max_event_size_attr.attr,
+	&events_attr.attr,
+	&add_function_attr.attr,
+	&threads_unserved_attr.attr,
+	NULL,
 };
 
 static const struct attribute_group channel_group = { .attrs = channel_attrs };

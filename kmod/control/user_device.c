@@ -13,6 +13,7 @@
 
 #include "control/ioctl.h"
 #include "control/user_device.h"
+#include "source/lane_user.h"
 #include "source/user_record.h"
 #include "source/user_slots.h"
 
@@ -80,6 +81,16 @@ static int user_emit(struct xarray *declared, const void __user *arg)
 	return event ? ktape_user_emit(event, u64_to_user_ptr(request.record)) : -ENOENT;
 }
 
+static int user_ovni(const void __user *arg)
+{
+	struct ktape_ovni_request request;
+	int err;
+
+	err = ktape_arg_get(&request, sizeof(request), KTAPE_SIZE_V1(ktape_ovni_request, reserved),
+			    arg);
+	return err ?: ktape_lanes_request(&ktape_slot_event(KTAPE_USER_MARK_SLOT)->class, &request);
+}
+
 static long user_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	const void __user *arg = (const void __user *)address;
@@ -89,6 +100,8 @@ static long user_ioctl(struct file *file, unsigned int command, unsigned long ad
 		return user_declare(file->private_data, arg);
 	case KTAPE_IOC_USER_EMIT:
 		return user_emit(file->private_data, arg);
+	case KTAPE_IOC_USER_OVNI:
+		return user_ovni(arg);
 	default:
 		return -ENOTTY;
 	}

@@ -15,43 +15,7 @@
 #include <ktape/ctf.h>
 
 #include "format/env.h"
-
-/* Documentation/ctf.rst gives the grammar. */
-static const char *const state_rules[] = {
-	"sched_switch: cpu[cpu]/thread = next_tid",
-	"sched_switch: thread[prev_tid]/state = prev_state",
-	"sched_switch: thread[prev_tid]/name = prev_comm",
-	"sched_switch: thread[next_tid]/state = 'running'",
-	"sched_switch: thread[next_tid]/name = next_comm",
-	"sched_switch: thread[next_tid]/prio = next_prio",
-	"sched_switch: thread[next_tid]/cpu = cpu",
-	"sched_wakeup: thread[tid]/state = 0",
-	"sched_wakeup: thread[tid]/cpu = target_cpu",
-	"sched_wakeup_new: thread[tid]/state = 0",
-	"sched_wakeup_new: thread[tid]/cpu = target_cpu",
-	"sched_migrate_task: thread[tid]/cpu = dest_cpu",
-	"sched_pi_setprio: thread[tid]/prio = newprio",
-	"sched_process_fork: thread[child_tid]/name = child_comm",
-	"sched_process_fork: thread[child_tid]/process = child_pid",
-	"sched_process_fork: thread[child_tid]/parent = parent_pid",
-	"sched_process_exec: thread[tid]/program = filename",
-	"sched_process_free: thread[tid] = none",
-	"irq_handler_entry: cpu[cpu]/irq = irq",
-	"irq_handler_entry: irq[irq]/name = name",
-	"irq_handler_exit: cpu[cpu]/irq = none",
-	"softirq_entry: cpu[cpu]/softirq = vec",
-	"softirq_exit: cpu[cpu]/softirq = none",
-	"sys_*: thread[cpu[cpu]/thread]/syscall = event",
-	"compat_sys_*: thread[cpu[cpu]/thread]/syscall = event",
-	"exit_syscall_*: thread[cpu[cpu]/thread]/syscall = none",
-	"lttng_statedump_process_state: thread[tid]/name = name",
-	"lttng_statedump_process_state: thread[tid]/process = pid",
-	"lttng_statedump_process_state: thread[tid]/parent = ppid",
-	"lttng_statedump_process_state: thread[tid]/prio = prio",
-	"statedump_memory_map: process[pid]/map[start] = path",
-	"statedump_interrupt: irq[irq]/name = name",
-	"statedump_cpu: cpu[id]/online = online",
-};
+#include "format/state_rules.h"
 
 /* Readers disagree about numeric escapes, so control characters become '?'. */
 static int add_string(struct ktape_textbuf *text, const char *key, const char *value)
@@ -160,8 +124,8 @@ int ktape_env_add(struct ktape_textbuf *text, const struct ktape_clock *clock, c
 			   KTAPE_VERSION_MAJOR, KTAPE_VERSION_MINOR, KTAPE_CTF_LAYOUT) ||
 	    add_string(text, "trace_name", session) || add_machine(text) || add_time(text, clock))
 		return -ENOMEM;
-	for (i = 0; i < ARRAY_SIZE(state_rules); i++) {
-		if (ktape_text_add(text, "\tstate_rule_%zu = \"%s\";\n", i, state_rules[i]))
+	for (i = 0; i < ARRAY_SIZE(ktape_state_rules); i++) {
+		if (ktape_text_add(text, "\tstate_rule_%zu = \"%s\";\n", i, ktape_state_rules[i]))
 			return -ENOMEM;
 	}
 	return ktape_text_add(text, "};\n\n");

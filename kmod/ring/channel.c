@@ -47,9 +47,15 @@ static u64 scratch_memory(const struct ktape_channel *channel)
 	return KTAPE_RING_LEVELS * channel->scratch_size;
 }
 
+/* A pool's streams do without. */
+static u64 own_scratch_memory(const struct ktape_channel *channel)
+{
+	return channel->attr.flags & KTAPE_CHANNEL_PER_THREAD ? 0 : scratch_memory(channel);
+}
+
 static u64 stream_memory(const struct ktape_channel *channel)
 {
-	return channel->ring_size + scratch_memory(channel);
+	return channel->ring_size + own_scratch_memory(channel);
 }
 
 /* With or without a buffer. */
@@ -116,7 +122,7 @@ static int stream_alloc(struct ktape_stream *stream)
 	err = ktape_memory_charge(stream_memory(channel));
 	if (err)
 		return err;
-	stream->scratch = kvmalloc_node(scratch_memory(channel), GFP_KERNEL, node);
+	stream->scratch = kvmalloc_node(own_scratch_memory(channel), GFP_KERNEL, node);
 	err = stream->scratch ?
 		      ktape_buffer_alloc(&stream->buffer, channel->ring_size >> PAGE_SHIFT, node) :
 		      -ENOMEM;
@@ -205,17 +211,53 @@ static int add_buffers(struct ktape_channel *channel)
 	return err;
 }
 
-static int add_cpu_streams(struct ktape_channel *channel)
+static int alloc_cpu_streams(struct ktape_channel *channel)
 {
 	unsigned int cpu;
 
 	channel->streams = __alloc_percpu(sizeof(struct ktape_stream), STREAM_ALIGN);
 	if (!channel->streams)
 		return -ENOMEM;
-	channel->stream_limit = nr_cpu_ids;
 	for_each_possible_cpu(cpu)
 		stream_init(per_cpu_ptr(channel->streams, cpu), channel, cpu);
+	return 0;
+}
+
+static int add_cpu_streams(struct ktape_channel *channel)
+{
+	const int err = alloc_cpu_streams(channel);
+
+	if (err)
+		return err;
+	channel->stream_limit = nr_cpu_ids;
 	return add_buffers(channel);
+}
+
+/* Beside a pool, a CPU's stream has only its gates, and scratch areas for filters. */
+static int add_gates(struct ktape_channel *channel)
+{
+	unsigned int cpu;
+
+	if (alloc_cpu_streams(channel))
+		return -ENOMEM;
+	for_each_possible_cpu(cpu) {
+		struct ktape_stream *stream = per_cpu_ptr(channel->streams, cpu);
+
+		stream->scratch =
+			kvmalloc_node(scratch_memory(channel), GFP_KERNEL, cpu_to_node(cpu));
+		if (!stream->scratch)
+			return -ENOMEM;
+		clear_bit(KTAPE_GATE_ABSENT, &stream->gate);
+	}
+	return 0;
+}
+
+static void free_gates(const struct ktape_channel *channel)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		kvfree(per_cpu_ptr(channel->streams, cpu)->scratch);
 }
 
 static int add_pool(struct ktape_channel *channel)
@@ -273,7 +315,9 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 		.header_size = framing ? framing->header_size : 0,
 	};
 	channel->ring_size = ktape_ring_lay_out(&channel->shape, PAGE_SIZE);
-	if (attr->max_event_size)
+	if (ktape_format_has_lanes(attr->format))
+		channel->scratch_size = KTAPE_SCRATCH_EXTRA;
+	else if (attr->max_event_size)
 		channel->scratch_size =
 			ALIGN(attr->max_event_size, sizeof(u64)) + KTAPE_SCRATCH_EXTRA;
 	init_waitqueue_head(&channel->room);
@@ -284,6 +328,8 @@ struct ktape_channel *ktape_channel_create(const struct ktape_channel_attr *attr
 		return ERR_PTR(-ENOMEM);
 	}
 	err = attr->flags & KTAPE_CHANNEL_PER_THREAD ? add_pool(channel) : add_cpu_streams(channel);
+	if (!err && ktape_format_has_lanes(attr->format))
+		err = add_gates(channel);
 	if (!err)
 		return channel;
 	ktape_channel_free(channel);
@@ -305,6 +351,7 @@ int ktape_channel_describe(struct ktape_channel *channel)
 		.nr_packets = channel->shape.nr_packets,
 		.header_size = channel->shape.header_size,
 		.vector_bits = channel->vector_bits,
+		.tally = ktape_format_has_lanes(attr->format) ? __pa(&channel->tally) : 0,
 	};
 	const struct ktape_stream *stream;
 	int err;
@@ -335,6 +382,8 @@ void ktape_channel_free(struct ktape_channel *channel)
 	}
 	for (i = 0; channel->pool && i < channel->stream_limit; i++)
 		kfree(channel->pool[i]);
+	if (channel->pool && channel->streams)
+		free_gates(channel);
 	kfree(channel->pool);
 	free_cpumask_var(channel->cpus);
 	free_percpu(channel->streams);
@@ -366,7 +415,7 @@ void ktape_channel_set_gate(struct ktape_channel *channel, const struct cpumask 
 {
 	unsigned int cpu;
 
-	if (channel->pool)
+	if (!channel->streams)
 		return;
 	for_each_cpu(cpu, cpus)
 		assign_bit(gate, &per_cpu_ptr(channel->streams, cpu)->gate, set);
@@ -439,13 +488,17 @@ void ktape_stream_count(const struct ktape_stream *stream, struct ktape_channel_
 	info->memory += stream_memory(stream->channel);
 }
 
-/* Likewise, with the losses of CPUs that have no buffer. */
+/* Likewise, with the losses of CPUs that have no buffer, and its tally. */
 void ktape_channel_count(const struct ktape_channel *channel, struct ktape_channel_info *info)
 {
+	const u64 unplaced = atomic64_read(&channel->tally.lost);
 	unsigned int number;
 
 	for_each_number(number, channel)
 		ktape_stream_count(stream_at(channel, number), info);
+	info->lost += unplaced;
+	info->lost_unplaced += unplaced;
+	info->unserved += atomic64_read(&channel->tally.unserved);
 }
 
 int __init ktape_channels_init(void)

@@ -26,6 +26,9 @@ enum ktape_gate {
 	KTAPE_GATE_DETOUR, /* this is no real stream; see struct ktape_hook */
 };
 
+/* Those that let no event through. */
+#define KTAPE_GATES_SHUT (BIT(KTAPE_GATE_STOPPED) | BIT(KTAPE_GATE_HINT) | BIT(KTAPE_GATE_TRIGGER))
+
 enum ktape_stream_state {
 	KTAPE_STREAM_QUIET, /* no writer can come */
 	KTAPE_STREAM_LIVE,
@@ -38,6 +41,7 @@ struct ktape_stream {
 	struct ktape_ring ring;
 	struct ktape_channel *channel;
 	unsigned int cpu; /* or its place in the pool */
+	u64 left_at; /* for ovni: when a thread last left the CPU, by its stream */
 	struct ktape_buffer buffer;
 	void *scratch; /* where events are put together: one area for each nesting level */
 	struct irq_work wake;
@@ -70,11 +74,18 @@ struct ktape_domain {
 	struct work_struct *cpu_came; /* scheduled when one of @cpus is about to come online */
 };
 
+/* Also a struct ktape_dump_tally. */
+struct ktape_tally {
+	atomic64_t unserved;
+	atomic64_t lost;
+} __aligned(sizeof(struct ktape_dump_tally));
+
 /* Streams of one format, mode and size. */
 struct ktape_channel {
-	struct ktape_stream __percpu *streams; /* one for every possible CPU */
+	struct ktape_stream __percpu
+		*streams; /* one for every possible CPU; NULL for xtrace's pools */
 	cpumask_var_t cpus; /* those whose stream has a buffer; it only grows */
-	struct ktape_stream **pool; /* if there is one, in place of those two */
+	struct ktape_stream **pool; /* if there is one, only its streams have buffers */
 	u32 stream_limit;
 	struct mutex growth; /* held to add to @cpus */
 	bool is_in_journal; /* likewise */
@@ -88,6 +99,7 @@ struct ktape_channel {
 	u32 vector_bits; /* for xtrace */
 	u32 scratch_size; /* of one area */
 	u32 id;
+	struct ktape_tally tally;
 };
 
 /* A scratch area has this many bytes more than the channel's largest event. */

@@ -44,6 +44,9 @@
  * that covers the loss. Nothing is reserved for a lost event, so every attempt
  * is either in a packet or in the count.
  *
+ * A ring that belongs to a thread has one writer at a time, with interrupts off.
+ * That one writes its bytes first and then moves the head, with no swap.
+ *
  * Overwriting
  * -----------
  * A ring that overwrites frees its oldest packet instead, by advancing @released
@@ -395,6 +398,19 @@ bool ktape_ring_make_room(struct ktape_ring *ring, u32 size)
 	return head_takes(ring, head, size) || take_place(ring, next_seq(ring, head));
 }
 
+/* For a closed ring whose only writer has made room. From here on the head names slot 0. */
+void ktape_ring_open_packet(struct ktape_ring *ring, u64 time)
+{
+	struct ktape_record empty = { .time = time };
+	const unsigned int level = ktape_ring_enter(ring);
+
+	ktape_ring_reserve(ring, &empty);
+	WRITE_ONCE(ring->time[0], empty.time);
+	barrier();
+	WRITE_ONCE(ring->head, ring->head & ((1ULL << KTAPE_HEAD_SLOT_SHIFT) - 1));
+	ktape_ring_commit(ring, level);
+}
+
 static void close_packet(struct ktape_ring *ring, u64 time)
 {
 	const u64 head = ring->head;
@@ -425,11 +441,7 @@ void ktape_ring_flush(struct ktape_ring *ring, u64 time)
 {
 	close_packet(ring, time);
 	while (ktape_ring_owes_losses(ring) && ktape_ring_make_room(ring, 0)) {
-		struct ktape_record empty = { .time = time };
-		const unsigned int level = ktape_ring_enter(ring);
-
-		ktape_ring_reserve(ring, &empty);
-		ktape_ring_commit(ring, level);
+		ktape_ring_open_packet(ring, time);
 		close_packet(ring, time);
 	}
 }
@@ -609,7 +621,7 @@ bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view
 	};
 	const bool is_in_next = head_seq(ring, head, sealed) == sealed;
 
-	*view = (struct ktape_ring_view){ .sealed = sealed, .lost = lost };
+	*view = (struct ktape_ring_view){ .sealed = sealed, .head = head, .lost = lost };
 	/* Pairs with seal:A. What was read above comes before the second look at the count. */
 	smp_rmb();
 	if (sealed != READ_ONCE(ring->meta->sealed))
@@ -619,4 +631,15 @@ bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view
 	if (is_in_next)
 		view->open = open;
 	return is_in_next;
+}
+
+/*
+ * Has no writer come since @view was taken? Then it has the exact time of its last record, since
+ * a time slot is reused only after the head has left it. Writers do not order those two stores
+ * for other CPUs, so the caller first gives them time to arrive.
+ */
+bool ktape_ring_is_still(const struct ktape_ring *ring, const struct ktape_ring_view *view)
+{
+	return !READ_ONCE(ring->nesting) && READ_ONCE(ring->head) == view->head &&
+	       READ_ONCE(ring->meta->sealed) == view->sealed;
 }

@@ -81,6 +81,7 @@ struct ktape_ring_shape {
 /* Where a ring's whole records ended at one moment. */
 struct ktape_ring_view {
 	u64 sealed;
+	u64 head;
 	u64 lost;
 	struct ktape_packet_note open; /* of packet @sealed; with nothing used if there is none */
 };
@@ -112,6 +113,7 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record);
 void ktape_ring_settle(struct ktape_ring *ring);
 bool ktape_ring_has_room(const struct ktape_ring *ring, u32 size);
 bool ktape_ring_make_room(struct ktape_ring *ring, u32 size);
+void ktape_ring_open_packet(struct ktape_ring *ring, u64 time);
 void ktape_ring_flush(struct ktape_ring *ring, u64 time);
 u64 ktape_ring_written(const struct ktape_ring *ring);
 
@@ -127,6 +129,7 @@ void ktape_ring_rewind(struct ktape_ring *ring);
 void ktape_ring_pin(struct ktape_ring *ring, enum ktape_pin pin, bool has_writers);
 void ktape_ring_move_pin(struct ktape_ring *ring, enum ktape_pin pin, u64 seq);
 bool ktape_ring_look(const struct ktape_ring *ring, struct ktape_ring_view *view);
+bool ktape_ring_is_still(const struct ktape_ring *ring, const struct ktape_ring_view *view);
 
 /* How many packets have been given back or overwritten. */
 static inline u64 ktape_ring_released(const struct ktape_ring *ring)
@@ -149,6 +152,31 @@ static __always_inline bool ktape_head_fits(const struct ktape_ring *ring, u64 h
 static inline u32 ktape_ring_room_left(const struct ktape_ring *ring)
 {
 	return ~(u32)ring->head & (ring->packet_size - 1);
+}
+
+/* Where the next record goes, for a ring's one writer, if nothing interrupts it. */
+struct ktape_tail {
+	struct ktape_ring *ring;
+	u64 head;
+	u8 *at;
+};
+
+/* A packet is open. */
+static __always_inline struct ktape_tail ktape_ring_tail(struct ktape_ring *ring)
+{
+	return (struct ktape_tail){ ring, ring->head, ring->data + (u32)ring->head };
+}
+
+/* Publishes what has been written from the tail up to @end. */
+static __always_inline void ktape_ring_append(struct ktape_tail tail, const u8 *end, u32 nr_events,
+					      u64 time)
+{
+	const u64 head = tail.head + (end - tail.at) + ((u64)nr_events << KTAPE_HEAD_EVENTS_SHIFT);
+
+	WRITE_ONCE(tail.ring->time[0], time);
+	/* commit:A pairs with written:A. */
+	smp_store_release(&tail.ring->committed, head);
+	WRITE_ONCE(tail.ring->head, head);
 }
 
 /* Of @level's two time slots, the one that @head cannot be pointing at. */

@@ -6,6 +6,7 @@
  */
 #include "source/builtin.h"
 #include "source/hook.h"
+#include "source/lanes.h"
 
 static_assert(KTAPE_NR_EVENTS <= KTAPE_FIRST_FREE_ID);
 
@@ -121,8 +122,20 @@ static void __init add_group(const struct ktape_builtin_group *group)
 
 void __init ktape_builtins_init(void)
 {
+	static const enum ktape_event_id of_ovni[] __initconst = {
+		KTAPE_EVENT_SCHED_SWITCH,
+		KTAPE_EVENT_SCHED_MIGRATE_TASK,
+		KTAPE_EVENT_SCHED_PROCESS_FORK,
+		KTAPE_EVENT_SCHED_PROCESS_EXIT,
+	};
+
 	mutex_lock(&ktape_catalog_lock);
 	add_group(&ktape_sched_events);
 	add_group(&ktape_irq_events);
+	/* ovni records these whatever the patterns say. */
+	for (unsigned int i = 0; i < ARRAY_SIZE(of_ovni); i++) {
+		classes[of_ovni[i]].class.lane_ops = &ktape_lane_idle_ops;
+		classes[of_ovni[i]].class.is_ovni_only = true;
+	}
 	mutex_unlock(&ktape_catalog_lock);
 }

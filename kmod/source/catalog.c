@@ -5,13 +5,16 @@
 
 #include <ktape/uapi.h>
 
-#include "source/class.h"
+#include "source/lanes.h"
 
 DEFINE_MUTEX(ktape_catalog_lock);
 LIST_HEAD(ktape_catalog);
 
 static bool is_visible(const struct ktape_class *class, const struct ktape_sink *sink)
 {
+	if (sink && sink->lanes &&
+	    (!class->lane_ops || (class->is_ovni_only && !sink->lanes->is_ovni)))
+		return false;
 	return !class->owner || class->owner == sink;
 }
 

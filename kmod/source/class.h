@@ -16,6 +16,7 @@ struct ktape_class;
 struct ktape_plan;
 struct ktape_sink;
 struct ktape_stream;
+struct ktape_xray_function;
 
 /**
  * struct ktape_hook - one class in one channel
@@ -24,6 +25,7 @@ struct ktape_stream;
  * @class: the source's side
  * @filter: NULL to accept every event; readers have preemption off
  * @plan: how to encode the event, or NULL for the slow way
+ * @xray: in an XRay channel, how to encode the arguments
  * @link: in @class->hooks
  * @id: in the trace
  * @is_enabled: a pattern has chosen it
@@ -35,6 +37,7 @@ struct ktape_hook {
 	struct ktape_class *class;
 	struct ktape_binding __rcu *filter;
 	struct ktape_plan *plan;
+	struct ktape_xray_function *xray;
 	struct list_head link;
 	u32 id;
 	bool is_enabled;
@@ -43,6 +46,8 @@ struct ktape_hook {
 
 /* All are called with the catalog locked, and may sleep. */
 struct ktape_class_ops {
+	/* Optional, and only for lanes: gives a new hook its id, and tells the legend. */
+	int (*declare)(struct ktape_hook *hook);
 	int (*attach)(struct ktape_hook *hook);
 	/* The source may go on writing until ktape_probes_wait() has returned. */
 	void (*detach)(struct ktape_hook *hook);
@@ -53,6 +58,7 @@ struct ktape_class_ops {
 /**
  * struct ktape_class - a kind of event
  * @ops: how to switch its source
+ * @lane_ops: the same for XRay and ovni channels, or NULL if they cannot record it
  * @group: what comes before the colon in a pattern
  * @name: and after it
  * @alias: another @name, or NULL
@@ -62,6 +68,7 @@ struct ktape_class_ops {
  * @short_form: if not NULL, other fields that its source can write under the next id
  * @fixed_id: 0, or one more than the id that it has in every channel
  * @is_unlisted: it is a variant of another class of the same name
+ * @is_ovni_only: an XRay channel does not take it, in spite of @lane_ops
  * @is_untrusted: an unprivileged program declared it
  * @owner: NULL, or the only channel that can see it
  * @hooks: one for each channel that has ever enabled it; an RCU list
@@ -69,6 +76,7 @@ struct ktape_class_ops {
  */
 struct ktape_class {
 	const struct ktape_class_ops *ops;
+	const struct ktape_class_ops *lane_ops;
 	const char *group;
 	const char *name;
 	const char *alias;
@@ -78,6 +86,7 @@ struct ktape_class {
 	const struct ktape_fields *short_form;
 	u16 fixed_id;
 	bool is_unlisted;
+	bool is_ovni_only;
 	bool is_untrusted;
 	const struct ktape_sink *owner;
 	struct list_head hooks;
@@ -105,7 +114,7 @@ bool ktape_class_matches(const struct ktape_class *class, const char *pattern,
 
 /*
  * For a source that has no probe for each hook: write an event to every attached
- * hook, or count it as too large for them all. Any context, NMI included.
+ * hook but those of lanes, or count it as too large for them all. Any context, NMI included.
  */
 void ktape_class_emit(const struct ktape_class *class, const void *record, u32 size);
 void ktape_class_lose(const struct ktape_class *class);

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "source/function.h"
+#include "source/lane_call.h"
 
 #define FUNCTION_GROUP "function"
 #define FUNCTION_FLAGS (KTAPE_FUNCTION_USER | KTAPE_FUNCTION_NO_RETURN)
@@ -40,6 +41,8 @@ struct function {
 	struct list_head link;
 	struct ktape_function_attr attr;
 	struct path path; /* of user code */
+	char *symbol; /* or NULL */
+	struct ktape_call_probe *call; /* in an XRay channel, in place of the edges' probes */
 	unsigned int nr_edges;
 	struct edge edges[NR_EDGES];
 };
@@ -54,17 +57,14 @@ static struct edge *edge_of(const struct ktape_hook *hook)
 	return container_of(hook->class, struct edge, class);
 }
 
-/* User code passes its first six integers in the same registers as the kernel. */
 static __maybe_unused void write_edge(const struct edge *edge, struct pt_regs *regs)
 {
 	unsigned long words[KTAPE_MAX_ARGUMENTS] = { regs_return_value(regs) };
 
 	if (!edge->hook)
 		return;
-#ifdef CONFIG_HAVE_FUNCTION_ARG_ACCESS_API
-	for (unsigned int n = 0; n < KTAPE_MAX_ARGUMENTS && !is_return(edge); n++)
-		words[n] = regs_get_kernel_argument(regs, n);
-#endif
+	if (!is_return(edge))
+		ktape_function_get_arguments(words, regs);
 	preempt_disable_notrace();
 	ktape_write(edge->hook, words, sizeof(words));
 	preempt_enable_notrace();
@@ -197,18 +197,18 @@ static void remove_user(struct edge *edge)
 
 #endif /* CONFIG_UPROBES */
 
-static int insert_probe(struct edge *edge, const struct ktape_hook *hook)
+/* The kernel has many ways to say that it does not like a place. */
+static int refusal(int err)
 {
-	int err;
-
-	if (!IS_ENABLED(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API))
-		return -EOPNOTSUPP;
-	edge->hook = hook;
-	err = edge->function->path.dentry ? insert_user(edge) : insert_kernel(edge);
-	/* The kernel has many ways to say that it does not like a place. */
 	return !err || err == -ENOENT || err == -ENOMEM || err == -EPERM || err == -EOPNOTSUPP ?
 		       err :
 		       -ENOEXEC;
+}
+
+static int insert_probe(struct edge *edge, const struct ktape_hook *hook)
+{
+	edge->hook = hook;
+	return refusal(edge->function->path.dentry ? insert_user(edge) : insert_kernel(edge));
 }
 
 /* Returns when its handler is not running. */
@@ -228,6 +228,44 @@ static int attach(struct ktape_hook *hook)
 static void detach(struct ktape_hook *hook)
 {
 	remove_probe(edge_of(hook));
+}
+
+static int attach_call(struct ktape_hook *hook)
+{
+	return refusal(ktape_call_probe_attach(edge_of(hook)->function->call, hook));
+}
+
+static void detach_call(struct ktape_hook *hook)
+{
+	ktape_call_probe_detach(edge_of(hook)->function->call);
+}
+
+static int prepare_call(struct function *function, struct ktape_lanes *lanes)
+{
+	static const struct ktape_class_ops ops = { .declare = ktape_lanes_declare_call,
+						    .attach = attach_call,
+						    .detach = detach_call };
+	struct ktape_class *class = &function->edges[ENTRY].class;
+	struct dentry *file = function->path.dentry;
+	struct ktape_call_probe *call;
+
+	if (function->attr.symbol) {
+		char *symbol =
+			strndup_user(u64_to_user_ptr(function->attr.symbol), KTAPE_MAX_SYMBOL_SIZE);
+
+		if (IS_ERR(symbol))
+			return PTR_ERR(symbol);
+		function->symbol = symbol;
+		if (!*symbol || strpbrk(symbol, "\t\n"))
+			return -EINVAL;
+	}
+	class->title = function->symbol ?: function->attr.name;
+	class->lane_ops = &ops;
+	call = ktape_call_probe_create(lanes, &function->attr, file ? d_real_inode(file) : NULL);
+	if (IS_ERR(call))
+		return refusal(PTR_ERR(call));
+	function->call = call;
+	return 0;
 }
 
 static int describe_values(struct edge *edge, const struct ktape_value_attr *values, u32 count)
@@ -276,7 +314,9 @@ static int prepare_edge(struct function *function, struct edge *edge, const stru
 	};
 	err = is_return(edge) ? describe_values(edge, &attr->result, !!attr->result.bytes) :
 				describe_values(edge, attr->arguments, attr->nr_arguments);
-	err = err ?: insert_probe(edge, NULL);
+	if (err || sink->lanes)
+		return err ?: prepare_call(function, sink->lanes);
+	err = insert_probe(edge, NULL);
 	if (!err)
 		remove_probe(edge);
 	return err;
@@ -303,16 +343,20 @@ static void function_free(struct function *function)
 {
 	if (function->path.dentry)
 		path_put(&function->path);
+	kfree(function->symbol);
 	kfree(function);
 }
 
 /* The caller holds the session's lock. */
 int ktape_function_add(struct ktape_selection *selection, const struct ktape_function_attr *attr)
 {
+	const struct ktape_lanes *lanes = selection->sink.lanes;
 	struct function *function;
 	unsigned int i;
 	int err;
 
+	if (!IS_ENABLED(CONFIG_HAVE_FUNCTION_ARG_ACCESS_API) || (lanes && lanes->is_ovni))
+		return -EOPNOTSUPP;
 	if (attr->flags & ~FUNCTION_FLAGS || attr->reserved ||
 	    attr->nr_arguments > KTAPE_MAX_ARGUMENTS ||
 	    !ktape_is_word(attr->name, sizeof(attr->name), "_.$-"))
@@ -325,7 +369,7 @@ int ktape_function_add(struct ktape_selection *selection, const struct ktape_fun
 	if (!function)
 		return -ENOMEM;
 	function->attr = *attr;
-	function->nr_edges = attr->flags & KTAPE_FUNCTION_NO_RETURN ? 1 : NR_EDGES;
+	function->nr_edges = lanes || attr->flags & KTAPE_FUNCTION_NO_RETURN ? 1 : NR_EDGES;
 
 	err = attr->flags & KTAPE_FUNCTION_USER ? hold_file(function) : 0;
 	for (i = 0; i < function->nr_edges && !err; i++)
@@ -343,18 +387,34 @@ int ktape_function_add(struct ktape_selection *selection, const struct ktape_fun
 	return 0;
 }
 
+/* Takes up to KTAPE_FUNCTION_BATCH of them, since each step waits for a grace period. */
+static void remove_some(struct list_head *functions)
+{
+	struct ktape_class *classes[KTAPE_FUNCTION_BATCH * NR_EDGES];
+	struct ktape_call_probe *calls[KTAPE_FUNCTION_BATCH];
+	unsigned int i, count = 0, nr_classes = 0, nr_calls = 0;
+	struct function *function, *next;
+	LIST_HEAD(batch);
+
+	list_for_each_entry(function, functions, link) {
+		for (i = 0; i < function->nr_edges; i++)
+			classes[nr_classes++] = &function->edges[i].class;
+		if (function->call)
+			calls[nr_calls++] = function->call;
+		if (++count == KTAPE_FUNCTION_BATCH || list_is_last(&function->link, functions))
+			break;
+	}
+	list_cut_position(&batch, functions, &function->link);
+	mutex_lock(&ktape_catalog_lock);
+	ktape_classes_remove(classes, nr_classes);
+	mutex_unlock(&ktape_catalog_lock);
+	ktape_call_probes_free(calls, nr_calls);
+	list_for_each_entry_safe(function, next, &batch, link)
+		function_free(function);
+}
+
 void ktape_functions_remove(struct ktape_selection *selection)
 {
-	struct function *function, *next;
-
-	list_for_each_entry_safe(function, next, &selection->functions, link) {
-		struct ktape_class *const classes[] = { &function->edges[ENTRY].class,
-							&function->edges[RETURN].class };
-
-		mutex_lock(&ktape_catalog_lock);
-		ktape_classes_remove(classes, function->nr_edges);
-		mutex_unlock(&ktape_catalog_lock);
-		list_del(&function->link);
-		function_free(function);
-	}
+	while (!list_empty(&selection->functions))
+		remove_some(&selection->functions);
 }

@@ -26,6 +26,11 @@ struct ktape_hook *ktape_hook_find(const struct ktape_class *class,
 	return NULL;
 }
 
+static const struct ktape_class_ops *ops_of(const struct ktape_hook *hook)
+{
+	return hook->sink->lanes ? hook->class->lane_ops : hook->class->ops;
+}
+
 static bool has_room_for(const struct ktape_selection *selection, const struct ktape_class *class)
 {
 	/* Programs cannot take the kernel's room, nor unprivileged ones that of the others. */
@@ -43,6 +48,8 @@ static int declare(struct ktape_hook *hook, struct ktape_selection *selection)
 	const struct ktape_class *class = hook->class;
 	int err;
 
+	if (selection->sink.lanes)
+		return ops_of(hook)->declare ? ops_of(hook)->declare(hook) : 0;
 	if (selection->sink.wire || (!class->fixed_id && !has_room_for(selection, class))) {
 		hook->id = KTAPE_NO_ID;
 		return 0;
@@ -83,10 +90,11 @@ static struct ktape_hook *create(struct ktape_class *class, struct ktape_selecti
 	new->hook.sink = &selection->sink;
 	new->hook.class = class;
 	if (declare(&new->hook, selection)) {
+		kfree(new->hook.xray);
 		kfree(new);
 		return NULL;
 	}
-	if (!selection->sink.is_aligned && new->hook.id != KTAPE_NO_ID)
+	if (!selection->sink.lanes && !selection->sink.is_aligned && new->hook.id != KTAPE_NO_ID)
 		new->hook.plan = ktape_plan_create(&class->fields);
 	link_by_priority(&new->hook);
 	return &new->hook;
@@ -99,8 +107,8 @@ static void set_filter(struct ktape_hook *hook, struct ktape_binding *binding)
 	ktape_binding_free_later(
 		rcu_replace_pointer(hook->filter, binding, lockdep_is_held(&ktape_catalog_lock)));
 	WRITE_ONCE(hook->direct, is_direct ? hook->sink->streams : &ktape_detour);
-	if (hook->is_attached && hook->class->ops->update)
-		hook->class->ops->update(hook);
+	if (hook->is_attached && ops_of(hook)->update)
+		ops_of(hook)->update(hook);
 }
 
 /* Attaches an enabled hook if @run, and detaches it if not, which cannot fail. */
@@ -110,12 +118,12 @@ int ktape_hook_run(struct ktape_hook *hook, bool run)
 
 	if (hook->is_attached == (run && hook->is_enabled))
 		return 0;
-	/* Pairs with the acquire in is_attached(). The filter comes first. */
+	/* Pairs with the acquire in ktape_hook_is_attached(). The filter comes first. */
 	smp_store_release(&hook->is_attached, !hook->is_attached);
 	if (hook->is_attached)
-		err = hook->class->ops->attach(hook);
+		err = ops_of(hook)->attach(hook);
 	else
-		hook->class->ops->detach(hook);
+		ops_of(hook)->detach(hook);
 	if (err)
 		WRITE_ONCE(hook->is_attached, false);
 	return err;
@@ -167,6 +175,7 @@ void ktape_hooks_free(struct list_head *dead)
 	list_for_each_entry_safe(old, next, dead, dead) {
 		ktape_binding_free_later(rcu_dereference_protected(old->hook.filter, true));
 		kfree(old->hook.plan);
+		kfree(old->hook.xray);
 		kfree(old);
 	}
 }

@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 
 #include "source/hook.h"
+#include "source/lanes.h"
 #include "source/tracepoint.h"
 
 #define MAX_RULES 8192
@@ -291,6 +292,19 @@ struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
 	return selection;
 }
 
+/* For an XRay or ovni channel. @lanes outlive the selection. */
+struct ktape_selection *ktape_selection_create_lanes(struct ktape_lanes *lanes)
+{
+	const struct ktape_sink sink = {
+		.streams = lanes->gates,
+		.channel = lanes->channel,
+		.audience = lanes->audience,
+		.lanes = lanes,
+	};
+
+	return create(&sink, NULL);
+}
+
 /* Its events trip @wire and are not recorded. It borrows the gates and scratch areas of @host. */
 struct ktape_selection *ktape_selection_create_tripwire(const struct ktape_sink *host,
 							struct ktape_tripwire *wire)
@@ -324,7 +338,7 @@ void ktape_selection_free(struct ktape_selection *selection)
 	if (!list_empty(&dead))
 		ktape_hooks_free(&dead);
 	free_rules(&selection->rules);
-	if (!selection->sink.wire)
+	if (selection->sink.contexts)
 		ktape_contexts_free(selection->sink.contexts);
 	kvfree(selection->sink.syscalls);
 	kfree(selection);

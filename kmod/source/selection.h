@@ -4,7 +4,7 @@
 
 #include "source/sink.h"
 
-/* The events that one CTF channel records, or that fire one trigger. */
+/* The events that one channel records, or that fire one trigger. */
 struct ktape_selection {
 	struct ktape_sink sink;
 	struct ktape_metadata *metadata;
@@ -30,6 +30,7 @@ struct ktape_selection *ktape_selection_create(struct ktape_channel *channel,
 					       const struct ktape_audience *audience,
 					       atomic64_t *sequence,
 					       struct ktape_metadata *metadata);
+struct ktape_selection *ktape_selection_create_lanes(struct ktape_lanes *lanes);
 struct ktape_selection *ktape_selection_create_tripwire(const struct ktape_sink *host,
 							struct ktape_tripwire *wire);
 void ktape_selection_free(struct ktape_selection *selection);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The general writer: the parts that draft.h does not have inline. */
 #include "source/draft.h"
+#include "source/lanes.h"
 
 #define CONTEXTS_AT (KTAPE_DRAFT_AT / 2)
 
@@ -16,7 +17,7 @@ DEFINE_PER_CPU(bool[KTAPE_RING_LEVELS], ktape_is_inside);
 bool ktape_sink_admits(const struct ktape_sink *sink, unsigned long gate,
 		       const struct task_struct *subject)
 {
-	if (gate & (BIT(KTAPE_GATE_STOPPED) | BIT(KTAPE_GATE_HINT) | BIT(KTAPE_GATE_TRIGGER)))
+	if (gate & KTAPE_GATES_SHUT)
 		return false;
 	return !(gate & BIT(KTAPE_GATE_FOLLOW)) || ktape_audience_has(sink->audience, current) ||
 	       (subject && ktape_audience_has(sink->audience, subject));
@@ -106,19 +107,13 @@ void ktape_write_accepted(const struct ktape_hook *hook, struct ktape_stream *st
 		ktape_draft_submit(&draft);
 }
 
-static bool is_attached(const struct ktape_hook *hook)
-{
-	/* Pairs with the release in ktape_hook_run(). */
-	return smp_load_acquire(&hook->is_attached);
-}
-
 void ktape_class_emit(const struct ktape_class *class, const void *record, u32 size)
 {
 	const struct ktape_hook *hook;
 
 	preempt_disable_notrace();
 	list_for_each_entry_lockless(hook, &class->hooks, link) {
-		if (is_attached(hook))
+		if (ktape_hook_is_attached(hook) && !hook->sink->lanes)
 			ktape_write(hook, record, size);
 	}
 	preempt_enable_notrace();
@@ -132,8 +127,12 @@ void ktape_class_lose(const struct ktape_class *class)
 	list_for_each_entry_lockless(hook, &class->hooks, link) {
 		struct ktape_stream *stream = ktape_sink_open(hook->sink, NULL);
 
-		if (stream && is_attached(hook))
+		if (!stream || !ktape_hook_is_attached(hook))
+			continue;
+		if (!hook->sink->lanes)
 			ktape_stream_lose(stream, 1);
+		else if (ktape_audience_has(hook->sink->audience, current))
+			ktape_lanes_lose(hook->sink->lanes, 1);
 	}
 	preempt_enable_notrace();
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A CTF channel as the sources see it, and the general way to write an event to one. */
+/* A channel as the sources see it, and the general way to write a CTF event to one. */
 #ifndef KTAPE_SINK_H
 #define KTAPE_SINK_H
 
@@ -15,6 +15,7 @@
 /* The id of a class that could not be declared. Its events count as lost. */
 #define KTAPE_NO_ID U32_MAX
 
+struct ktape_lanes;
 struct ktape_syscall_table;
 
 /* What a trigger's sink has in place of records. */
@@ -31,6 +32,7 @@ struct ktape_sink {
 	struct ktape_contexts *contexts;
 	struct ktape_syscall_table *syscalls; /* made when the first is attached */
 	struct ktape_tripwire *wire; /* or NULL */
+	struct ktape_lanes *lanes; /* for XRay and ovni, which need little of the rest */
 	u32 max_event_size;
 	bool is_aligned;
 	bool is_plain; /* packed, and with no contexts */
@@ -39,6 +41,12 @@ struct ktape_sink {
 static inline int ktape_sink_priority(const struct ktape_sink *sink)
 {
 	return sink->wire ? sink->wire->priority : 0;
+}
+
+static inline bool ktape_hook_is_attached(const struct ktape_hook *hook)
+{
+	/* Pairs with the release in ktape_hook_run(). */
+	return smp_load_acquire(&hook->is_attached);
 }
 
 /* Can its events be written with a compact header and nothing else? A short form's id is one more. */

@@ -4,9 +4,7 @@
  * in one word for each number, all that the common cases need.
  */
 #include <linux/bitfield.h>
-#include <linux/compat.h>
 #include <linux/slab.h>
-#include <asm/syscall.h>
 #include <trace/events/syscalls.h>
 
 #include "source/builtin.h"
@@ -20,24 +18,11 @@
 
 struct ktape_syscall_table {
 	struct ktape_hook direct; /* stands in for every hook that needs no detour */
-	u32 words[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS];
+	/* At any other offset, GCC takes an instruction more for each look-up. */
+	u32 words[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS] __aligned(16);
 	const struct ktape_hook *hooks[KTAPE_SYSCALL_EDGES][KTAPE_SYSCALL_SLOTS];
 	unsigned int nr_attached[KTAPE_SYSCALL_EDGES];
 };
-
-static __always_inline bool caller_is_compat(void)
-{
-#ifdef CONFIG_X86
-	return in_ia32_syscall() && IS_ENABLED(CONFIG_X86_64);
-#else
-	return in_compat_syscall();
-#endif
-}
-
-static __always_inline unsigned long slot_of(bool compat, u32 nr)
-{
-	return (compat ? KTAPE_SYSCALL_ROW : 0) + min_t(u32, nr, KTAPE_SYSCALL_UNKNOWN);
-}
 
 /* Only for a slot whose word was not 0. Its hook lasts as long as the table. */
 static __always_inline const struct ktape_hook *hook_of(const struct ktape_syscall_table *table,
@@ -47,16 +32,6 @@ static __always_inline const struct ktape_hook *hook_of(const struct ktape_sysca
 	/* Pairs with the release in set_slot(). The word comes before the hook and its filter. */
 	smp_rmb();
 	return READ_ONCE(table->hooks[edge][slot]);
-}
-
-static __always_inline void get_arguments(unsigned long *args, struct pt_regs *regs,
-					  unsigned long slot)
-{
-	unsigned int n;
-
-	syscall_get_arguments(current, regs, args);
-	for (n = 0; unlikely(slot >= KTAPE_SYSCALL_ROW) && n < KTAPE_SYSCALL_ARGS; n++)
-		args[n] = lower_32_bits(args[n]);
 }
 
 static noinline KTAPE_NO_CANARY void enter_general(const struct ktape_syscall_table *table,
@@ -70,7 +45,7 @@ static noinline KTAPE_NO_CANARY void enter_general(const struct ktape_syscall_ta
 	hook = hook_of(table, KTAPE_SYSCALL_ENTER, slot);
 	record.id = nr;
 	if (hook->class->fields.count)
-		get_arguments(record.args, regs, slot);
+		ktape_syscall_get_arguments(record.args, regs, slot);
 	ktape_write(hook, &record, sizeof(record));
 	preempt_enable_notrace();
 }
@@ -117,7 +92,7 @@ static __always_inline bool filter_accepts(const struct ktape_hook *hook, const 
 static KTAPE_NO_CANARY void probe_enter(void *data, struct pt_regs *regs, long nr)
 {
 	const struct ktape_syscall_table *table = data;
-	const unsigned long slot = slot_of(caller_is_compat(), nr);
+	const unsigned long slot = ktape_syscall_slot(ktape_syscall_is_compat(), nr);
 	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
 	struct ktape_write write KTAPE_UNINITIALIZED;
 
@@ -161,7 +136,7 @@ static noinline void exit_wide(const struct ktape_syscall_table *table, u32 word
 /* Was the call that is returning made by 32-bit code? */
 static __always_inline bool exit_is_compat(const struct pt_regs *regs, u32 nr)
 {
-	const bool compat = caller_is_compat();
+	const bool compat = ktape_syscall_is_compat();
 
 #ifdef CONFIG_ARM64
 	/*
@@ -179,7 +154,7 @@ static KTAPE_NO_CANARY void probe_exit(void *data, struct pt_regs *regs, long re
 	const struct ktape_syscall_table *table = data;
 	const u32 nr = syscall_get_nr(current, regs);
 	const bool compat = exit_is_compat(regs, nr);
-	const unsigned long slot = slot_of(compat, nr);
+	const unsigned long slot = ktape_syscall_slot(compat, nr);
 	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
 
 	if (word & WORD_FILTERED) {
@@ -245,15 +220,10 @@ static void update(struct ktape_hook *hook)
 {
 	const unsigned int own = call_of(hook)->slot;
 	const u32 word = word_for(hook);
-	unsigned int slot;
+	int slot;
 
-	set_slot(hook, own, word);
-	if (own % KTAPE_SYSCALL_ROW != KTAPE_SYSCALL_UNKNOWN)
-		return;
-	for (slot = own - KTAPE_SYSCALL_UNKNOWN; slot < own; slot++) {
-		if (!ktape_syscall_name(slot))
-			set_slot(hook, slot, word);
-	}
+	ktape_syscall_for_each_slot(slot, own)
+		set_slot(hook, slot, word);
 }
 
 static int attach(struct ktape_hook *hook)

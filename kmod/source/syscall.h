@@ -2,6 +2,9 @@
 #ifndef KTAPE_SYSCALL_H
 #define KTAPE_SYSCALL_H
 
+#include <linux/compat.h>
+#include <asm/syscall.h>
+
 #include "source/class.h"
 
 /*
@@ -42,5 +45,45 @@ const char *ktape_syscall_name(unsigned int slot);
 void ktape_syscall_learn(const struct syscall_metadata *metadata);
 int ktape_syscalls_init(void);
 void ktape_syscalls_exit(void);
+
+static __always_inline bool ktape_syscall_is_compat(void)
+{
+#ifdef CONFIG_X86
+	return in_ia32_syscall() && IS_ENABLED(CONFIG_X86_64);
+#else
+	return in_compat_syscall();
+#endif
+}
+
+static __always_inline unsigned long ktape_syscall_slot(bool compat, u32 nr)
+{
+	return (compat ? KTAPE_SYSCALL_ROW : 0) + min_t(u32, nr, KTAPE_SYSCALL_UNKNOWN);
+}
+
+static __always_inline void ktape_syscall_get_arguments(unsigned long *args, struct pt_regs *regs,
+							unsigned long slot)
+{
+	unsigned int n;
+
+	syscall_get_arguments(current, regs, args);
+	for (n = 0; unlikely(slot >= KTAPE_SYSCALL_ROW) && n < KTAPE_SYSCALL_ARGS; n++)
+		args[n] = lower_32_bits(args[n]);
+}
+
+/* The slot before @slot among its class's. The last class of a row also has the nameless ones. */
+static inline int ktape_syscall_previous_slot(int slot, unsigned int own)
+{
+	if (own % KTAPE_SYSCALL_ROW != KTAPE_SYSCALL_UNKNOWN)
+		return -1;
+	while (slot-- > (int)(own - KTAPE_SYSCALL_UNKNOWN)) {
+		if (!ktape_syscall_name(slot))
+			return slot;
+	}
+	return -1;
+}
+
+/* Visits the slots of the class whose own is @own. */
+#define ktape_syscall_for_each_slot(slot, own) \
+	for ((slot) = (own); (slot) >= 0; (slot) = ktape_syscall_previous_slot(slot, own))
 
 #endif /* KTAPE_SYSCALL_H */

@@ -7,7 +7,7 @@
 #include <trace/syscall.h>
 
 #include "source/ctype.h"
-#include "source/syscall.h"
+#include "source/lanes.h"
 
 #define COMPAT KTAPE_SYSCALL_ROW
 
@@ -130,6 +130,12 @@ static const char *__init next_string(char **strings)
 	return strsep(strings, " ");
 }
 
+/* x86 enters the kernel so for a probe. No program has made such a call. */
+static bool __init is_of_uprobes(const char *name)
+{
+	return !strcmp(name, "uretprobe") || !strcmp(name, "uprobe");
+}
+
 /* The kernel's events are named for its functions, such as sys_newfstat for fstat. */
 static int __init name_edges(struct call *call, unsigned int slot, const char *kernel_name)
 {
@@ -153,6 +159,9 @@ static int __init name_edges(struct call *call, unsigned int slot, const char *k
 		class->family = name;
 		class->group = KTAPE_SYSCALL_GROUP;
 		class->ops = &ktape_syscall_ops;
+		class->lane_ops = edge == KTAPE_SYSCALL_ENTER && !is_of_uprobes(name) ?
+					  &ktape_lane_syscall_ops :
+					  &ktape_lane_idle_ops;
 		call->edges[edge].edge = edge;
 		call->edges[edge].slot = slot;
 	}

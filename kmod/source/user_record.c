@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "source/lane_user.h"
 #include "source/user_record.h"
 
 #define STACK_BUFFER_SIZE 256
@@ -55,6 +56,14 @@ static int fetch_span(struct ktape_span *span, size_t item_size, struct room *ro
 	return 0;
 }
 
+/* Lanes take only user:mark, whose record is the address of its text. */
+static void emit(const struct ktape_declared *event, const void *record)
+{
+	ktape_class_emit(&event->class, record, event->record_size);
+	if (event->class.lane_ops)
+		ktape_lanes_mark(&event->class, *(const char *const *)record ?: "");
+}
+
 /* Returns -EMSGSIZE if the event does not fit in the @size bytes of @buffer. */
 static int emit_through(const struct ktape_declared *event, const void __user *record, void *buffer,
 			size_t size)
@@ -77,7 +86,7 @@ static int emit_through(const struct ktape_declared *event, const void __user *r
 			err = fetch_span(buffer + field->offset, field->size, &room);
 	}
 	if (!err)
-		ktape_class_emit(&event->class, buffer, event->record_size);
+		emit(event, buffer);
 	return err;
 }
 
@@ -125,7 +134,7 @@ int ktape_user_mark(const struct ktape_declared *mark, const char __user *text, 
 		err = -EFAULT;
 	} else {
 		copy[length - (copy[length - 1] == '\n')] = '\0';
-		ktape_class_emit(&mark->class, &copy, sizeof(copy));
+		emit(mark, &copy);
 	}
 	kvfree(copy);
 	return count_loss(mark, err);

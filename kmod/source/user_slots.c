@@ -214,6 +214,7 @@ static int __init add_mark(void)
 	if (IS_ERR(mark))
 		return PTR_ERR(mark);
 	strscpy(mark->title, attr.name, sizeof(mark->title));
+	mark->class.lane_ops = mark->class.ops;
 
 	/* It takes the first slot, and never gives it up. */
 	BUILD_BUG_ON(KTAPE_USER_MARK_SLOT != 0);
