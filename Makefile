@@ -19,16 +19,19 @@ LIBDIRS := $(addsuffix /$(shell $(CC) -dumpmachine),$(SYSROOT)/lib $(SYSROOT)/us
 override LDFLAGS += $(foreach dir,$(LIBDIRS),-L$(dir) -Xlinker -rpath-link=$(dir))
 endif
 LIB_LDLIBS := -lbpf -lelf
-LDLIBS := -luring $(LIB_LDLIBS)
+STORE_LDLIBS := -lzstd -lxxhash
+LDLIBS := -luring -pthread $(STORE_LDLIBS) $(LIB_LDLIBS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
-DRAIN_OBJECTS := $(call objects,user/daemon/*.c,user/daemon/ktaped.c)
+DRAIN_OBJECTS := $(call objects,user/daemon/*.c user/store/*.c user/wire/*.c,user/daemon/ktaped.c)
+RECEIVE_OBJECTS := $(call objects,user/receive/*.c)
 RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
 ANALYSIS_OBJECTS := $(call objects,user/analysis/*.c)
+EVENT_OBJECTS := $(call objects,user/trace/*.c user/timeline/*.c user/copy/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
-.PHONY: all module tools install clean test test-slow demo bench fuzz lint format
+.PHONY: all module tools plugin install clean test test-slow demo bench fuzz model lint format
 .DELETE_ON_ERROR:
 
 all: module tools
@@ -39,8 +42,11 @@ module:
 
 tools: $(O)/ktape $(O)/ktaped $(O)/libktape.a $(O)/libktape.so
 
-$(LIB_OBJECTS): override CFLAGS += -fPIC
-$(LIB_OBJECTS): Makefile
+$(LIB_OBJECTS) $(DRAIN_OBJECTS): override CFLAGS += -fPIC
+$(LIB_OBJECTS) $(DRAIN_OBJECTS): Makefile
+
+VIEW_ASSETS := $(wildcard user/timeline/*.html user/timeline/*.js)
+$(O)/user/timeline/view_assets.o: $(VIEW_ASSETS)
 
 $(O)/libktape.a: $(LIB_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
@@ -52,11 +58,31 @@ $(O)/$(SONAME): $(LIB_OBJECTS) user/lib/libktape.map
 $(O)/libktape.so: $(O)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(O)/ktape: $(CLI_OBJECTS) $(ANALYSIS_OBJECTS) $(RECOVER_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
+$(O)/ktape: $(CLI_OBJECTS) $(EVENT_OBJECTS) $(ANALYSIS_OBJECTS) $(RECOVER_OBJECTS) \
+	    $(RECEIVE_OBJECTS) $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lkdumpfile $(LDLIBS)
 
 $(O)/ktaped: $(O)/user/daemon/ktaped.o $(DRAIN_OBJECTS) $(O)/libktape.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# QEMU's packages have no header, so QEMU_INCLUDE names the include/qemu of its source.
+QEMU_INCLUDE ?= /usr/include
+PLUGIN_SOURCES := $(wildcard user/qemu/*.c) $(addprefix kmod/arm64/,decode.c items.c sve_decode.c sve_items.c)
+PLUGIN_FLAGS = -Ikmod -Iuser/port -idirafter $(QEMU_INCLUDE) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
+
+plugin: $(O)/ktape-xtrace.so
+
+$(O)/libdrain.a: $(DRAIN_OBJECTS)
+	$(RM) $@ && $(AR) rcs $@ $^
+
+# As one unit, so that the way from a callback to the buffer has no calls.
+$(O)/ktape-xtrace.so: $(PLUGIN_SOURCES) $(wildcard user/qemu/*.h kmod/arm64/*.h) user/qemu/plugin.map \
+		      $(O)/libdrain.a $(O)/libktape.a
+	@test -f $(QEMU_INCLUDE)/qemu-plugin.h && pkg-config --exists glib-2.0 || \
+		{ echo "the plugin needs libglib2.0-dev, and QEMU_INCLUDE set to the include/qemu of QEMU 10's source; see Documentation/xtrace-qemu.rst" >&2; exit 1; }
+	$(CC) $(CPPFLAGS) $(PLUGIN_FLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -fvisibility=hidden -fno-plt -flto -shared \
+		-Wl,--version-script=user/qemu/plugin.map,--as-needed -o $@ $(PLUGIN_SOURCES) \
+		$(filter %.a,$^) $(LDLIBS) -lglib-2.0
 
 $(O)/%.o: %.c | $(O)/.libraries
 	@mkdir -p $(@D)
@@ -64,8 +90,8 @@ $(O)/%.o: %.c | $(O)/.libraries
 
 $(O)/.libraries:
 	@$(CC) $(CPPFLAGS) $(CFLAGS) -include liburing.h -include libelf.h -include bpf/bpf.h \
-		-include libkdumpfile/kdumpfile.h -fsyntax-only -x c /dev/null || \
-		{ echo "the tools need liburing, libelf, libbpf and libkdumpfile; on Debian: apt-get install liburing-dev libelf-dev libbpf-dev libkdumpfile-dev" >&2; exit 1; }
+		-include libkdumpfile/kdumpfile.h -include zstd.h -include xxhash.h -fsyntax-only -x c /dev/null || \
+		{ echo "the tools need liburing, libelf, libbpf, libkdumpfile, libzstd and libxxhash; on Debian: apt-get install liburing-dev libelf-dev libbpf-dev libkdumpfile-dev libzstd-dev libxxhash-dev" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 # The module is installed by DKMS.
@@ -79,6 +105,7 @@ install: tools
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libktape.pc"
 	sed 's|@PREFIX@|$(PREFIX)|' user/dist/kdump-tools.conf.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share/ktape/kdump-tools.conf"
+	$(if $(wildcard $(O)/ktape-xtrace.so),install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/ktape" $(O)/ktape-xtrace.so)
 
 test demo lint:
 	selftests/$@
@@ -86,12 +113,24 @@ test demo lint:
 test-slow:
 	selftests/test host -- crash_test kdump_on_arm64 earlier_boot_is_not_live_on_arm64
 	selftests/test arm64-6.12 x86_64-6.1
+	selftests/test x86_64-6.12 -- delivery_test
+	for guest in arm64-6.12 x86_64-6.1 x86_64-6.12; do \
+		KTAPE_GUEST=$$guest selftests/test host -- lanes_test || exit; \
+	done
 
 format:
 	selftests/lint --format
 
-bench fuzz:
-	selftests/$@/run
+model:
+	selftests/model/run
+
+bench:
+	selftests/bench/run
+
+fuzz:
+	selftests/fuzz/run
+	selftests/fuzz/traces
+	selftests/fuzz/traces 600 frame
 
 clean:
 	$(RM) -r $(O) kmod/generated ktape.ko ktape.mod ktape.mod.c Module.symvers modules.order

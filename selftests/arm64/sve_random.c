@@ -130,5 +130,9 @@ int main(int argc, char **argv)
 {
 	if (argc == 2 && !strcmp(argv[1], "--run"))
 		return run_all();
+	if (argc == 2 && !strcmp(argv[1], "--generate")) {
+		sve_cases_generate(sve_cases_open(), 0, prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK);
+		return 0;
+	}
 	return test_harness_run(argc, argv);
 }

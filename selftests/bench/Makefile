@@ -19,7 +19,7 @@ $(O)/integers: LDLIBS := -static
 
 # The only one for the host.
 $(O)/../ring: ring.c $(wildcard $(TOP)/kmod/ring/ring.[ch] $(TOP)/kmod/format/ctf.[ch]) | $(O)
-	cc $(CFLAGS) -Wno-unused-parameter -I$(TOP)/include -I$(TOP)/kmod -I../unit -pthread \
+	cc $(CFLAGS) -Wno-unused-parameter -I$(TOP)/include -I$(TOP)/kmod -I$(TOP)/user/port -pthread \
 		-o $@ $(filter %.c,$^)
 
 $(O)/%: %.c Makefile | $(O)

@@ -6,7 +6,18 @@
 # Prints a line per event. Each reader reports losses, on standard error or in a line of its own.
 print_events() {
 	case $1 in
-	ktape | flight | lttng) babeltrace2 "$2" ;;
+	ktape | flight | follow | checksum | tcp | udp | *relayd | lttng) babeltrace2 "$2" ;;
+	compress) "$TOP/build/ktape" export "$2" --to ctf -o "$2.ctf" 2>/dev/null && babeltrace2 "$2.ctf" ;;
+	tracecmd*) trace-cmd report -i "$(find "$2" -type f)" | sed '/^cpus=/d' ;;
+	xray)
+		"$TOP/build/ktape" export "$2" --to xray -o "$2.xray" 2>/dev/null &&
+			llvm-xray convert --symbolize -f=yaml --instr_map="$2/map.elf" "$2.xray" |
+			sed -n '/kind: function-/p; s/.*ktape lost.*/EVENTS DROPPED/p'
+		;;
+	ovni)
+		"$TOP/selftests/lanes/ovni_check.pl" "$2" |
+			sed -n '/ OM[][] /p; s/.* OHr.*/ping pong/p; s/.* OM= 99 .*/EVENTS DROPPED/p'
+		;;
 	ftrace)
 		trace-cmd restore -i "${2%/*}/../ftrace-formats" -o "$2.dat" "$2" >/dev/null 2>&1 &&
 			trace-cmd report -i "$2.dat" | sed '/^cpus=/d'
@@ -26,7 +37,7 @@ count_events() {
 	[ "$1" != flight ] || earlier=$(grep -oP '\d+(?= overwritten)' "$2/summary")
 	print_events "$1" "$2/trace" 2>"$2/errors" | awk -v earlier="$earlier" '
 		/EVENTS DROPPED|PERF_RECORD_LOST/ { print >"/dev/stderr"; lost = 1 }
-		/getppid|ping.*pong|pong.*ping|sys_(enter|exit): .*(id =|NR) 173[, ]/ ||
+		/getppid|probed|ping.*pong|pong.*ping|sys_(enter|exit): .*(id =|NR) 173[, ]/ ||
 		/signal_generate: .*sig ?= ?10|net_dev_start_xmit/ { ours++ }
 		END { print NR + earlier, ours + earlier; exit lost }' || status=1
 	# perf remarks that it could not unwind another architecture's stacks.

@@ -21,6 +21,7 @@ MEDIUM=22000
 PID_LINE=30000
 OUT=/tmp/out
 TRACEFS=/sys/kernel/tracing
+KERNEL_FUNCTION=__arm64_sys_getppid
 
 # Each record_TRACER WORKLOAD COMMAND... returns when its drain has finished.
 
@@ -31,14 +32,115 @@ record_untraced() {
 
 record_idle() { record_untraced "$@"; }
 
+# The option that selects a workload's events.
+choice() {
+	case $1 in
+	kernel_function) echo "--function=$KERNEL_FUNCTION" ;;
+	user_function) echo --function=/tmp/bin/workload:probed ;;
+	*) echo "--event=$(tracefs_events "$1")" ;;
+	esac
+}
+
+# record_lanes FORMAT WORKLOAD COMMAND...
+record_lanes() {
+	local format="$1" option
+
+	option=$(choice "$2")
+	shift 2
+	ktape record -o $OUT/trace --format "$format" "$option" --threads 8 --buffer-size 16M \
+		--packet-size 256K -- "$@"
+}
+
+record_xray() { record_lanes xray "$@"; }
+record_ovni() { record_lanes ovni "$@"; }
+
+# CTF, for the same threads as those two.
+record_follow() {
+	local option
+
+	option=$(choice "$1")
+	shift
+	ktape record -o $OUT/trace -F "$option" --no-state-dump --buffer-size 64M --packet-size 256K -- "$@"
+}
+
 record_ktape() {
 	local workload="$1"
 
 	shift
 	set -- -- "$@"
 	[ "$workload" != rejected ] || set -- --filter "tid < $PID_LINE" "$@"
-	ktape record -o $OUT/trace -e "$(tracefs_events "$workload")" --no-state-dump \
+	ktape record -o $OUT/trace "$(choice "$workload")" --no-state-dump \
 		--buffer-size 64M --packet-size 256K "$@"
+}
+
+# deliver OPTIONS WORKLOAD COMMAND...
+deliver() {
+	local options="$1" option
+
+	option=$(choice "$2")
+	shift 2
+	# shellcheck disable=SC2086
+	ktape record $options "$option" --no-state-dump --buffer-size 64M --packet-size 256K -- "$@"
+}
+
+record_checksum() { deliver "-o $OUT/trace --checksum" "$@"; }
+record_compress() { deliver "-o $OUT/trace --compress zstd" "$@"; }
+
+await_port() { until netstat -ltun | grep -q ":$1 "; do usleep 10000; done; }
+
+# A receiver runs in the same guest, and its work counts.
+receive() {
+	local scheme="$1" receiver
+
+	shift
+	ktape receive "$scheme://" -o $OUT/trace &
+	receiver=$!
+	await_port 5345
+	deliver "-o $scheme://localhost" "$@"
+	wait $receiver
+}
+
+record_tcp() { receive tcp "$@"; }
+record_udp() { receive udp "$@"; }
+
+# with_relayd COMMAND...
+with_relayd() {
+	local relayd
+
+	lttng-relayd -C tcp://127.0.0.1:5342 -D tcp://127.0.0.1:5343 -L tcp://127.0.0.1:5344 -o $OUT/trace &
+	relayd=$!
+	await_port 5343
+	"$@"
+	kill $relayd
+	wait $relayd
+}
+
+record_relayd() { with_relayd deliver '-o net://localhost' "$@"; }
+record_lttng_relayd() { with_relayd lttng_session --set-url=net://127.0.0.1 "$@"; }
+record_lttng() { lttng_session --output=$OUT/trace "$@"; }
+
+# trace_cmd OPTIONS WORKLOAD COMMAND...
+trace_cmd() {
+	local options="$1"
+
+	shift 2
+	# shellcheck disable=SC2086
+	trace-cmd record $options -b 65536 -e sched_switch "$@"
+}
+
+record_tracecmd() { trace_cmd "-o $OUT/trace --compression none" "$@"; }
+
+record_tracecmd_tcp() {
+	local listener
+
+	mkdir $OUT/trace
+	trace-cmd listen -p 5346 -d $OUT/trace &
+	listener=$!
+	await_port 5346
+	trace_cmd '-N 127.0.0.1:5346 -t --compression none' "$@"
+	while [ "$(pidof trace-cmd)" != $listener ]; do usleep 250000; done
+	kill $listener
+	wait $listener || true
 }
 
 # The buffer is small, so that most packets replace an older one.
@@ -74,6 +176,7 @@ record_bpf() {
 tracefs_events() {
 	case $1 in
 	sched_switch) echo sched:sched_switch ;;
+	*_function) echo "$1:*" ;;
 	raw_syscalls) echo 'raw_syscalls:*' ;;
 	signal_generate) echo signal:signal_generate ;;
 	net_dev_start_xmit) echo net:net_dev_start_xmit ;;
@@ -101,8 +204,10 @@ record_perf() {
 	perf record -o $OUT/trace -e "$events" -a -m 64M --no-buildid --no-bpf-event -- "$@"
 }
 
-record_lttng() {
-	lttng create bench -o $OUT/trace
+# lttng_session OUTPUT_OPTION WORKLOAD COMMAND...
+lttng_session() {
+	lttng create bench "$1"
+	shift
 	lttng enable-channel -k --subbuf-size 256K --num-subbuf 256 bench
 	if [ "$1" = sched_switch ]; then
 		lttng enable-event -k -c bench sched_switch
@@ -117,18 +222,37 @@ record_lttng() {
 	lttng destroy
 }
 
+# With the fields that ktape records.
+add_function_events() {
+	local place
+
+	place=/tmp/bin/workload:$(cat probed_offset)
+	cat >$TRACEFS/kprobe_events <<-END
+		p:kernel_function/probed_entry $KERNEL_FUNCTION \$arg1
+		r:kernel_function/probed_return $KERNEL_FUNCTION \$retval
+	END
+	cat >$TRACEFS/uprobe_events <<-END
+		p:user_function/probed_entry $place %x0 %x1 %x2 %x3 %x4 %x5
+		r:user_function/probed_return $place \$retval
+	END
+}
+
 set_up() {
 	case $1 in
-	ktape | flight | idle) [ -d /sys/module/ktape ] || insmod /ktape.ko ;;
+	ktape | flight | follow | xray | ovni | checksum | compress | tcp | udp | relayd | idle)
+		[ -d /sys/module/ktape ] || insmod /ktape.ko
+		;;
 	*) [ ! -d /sys/module/ktape ] || rmmod ktape ;;
 	esac
 	case $1 in
 	ftrace)
 		echo 65536 >$TRACEFS/buffer_size_kb
+		add_function_events
 		# The host needs the events' formats to read the raw pages.
 		trace-cmd restore -c -k /dev/null -o traces/ftrace-formats >/dev/null
 		;;
-	lttng)
+	tracecmd_tcp) echo 127.0.0.1 localhost >/etc/hosts ;;
+	lttng*)
 		mount -o bind "lib/modules/$(uname -r)" "/lib/modules/$(uname -r)"
 		lttng-sessiond --daemonize --kmod-probes=sched
 		;;
@@ -138,17 +262,25 @@ set_up() {
 tear_down() {
 	local daemon
 
-	[ "$1" = lttng ] || return 0
+	[ "${1%_relayd}" = lttng ] || return 0
 	daemon=$(cat /var/run/lttng/lttng-sessiond.pid)
 	kill "$daemon"
 	while [ -e "/proc/$daemon/exe" ]; do usleep 100000; done
 }
 
 workloads() {
-	echo getppid sched_switch
+	# These differ only in their drains, which large events show best.
+	case $1 in
+	checksum | compress | *tcp | udp | *relayd | tracecmd) ;;
+	*) echo getppid ;;
+	esac
+	[ "$1" = xray ] || echo sched_switch
 	case $1 in
 	untraced | ktape | ftrace) echo rejected raw_syscalls signal_generate net_dev_start_xmit ;;
 	lttng) echo rejected ;;
+	esac
+	case $1 in
+	untraced | ktape | ftrace | follow | xray) echo kernel_function user_function ;;
 	esac
 }
 
@@ -191,9 +323,11 @@ for tracer; do
 		getppid | sched_switch | rejected) long=$LONG ;;
 		*) long=$MEDIUM ;;
 		esac
+		# trace-cmd's listener loses a recording that ends at once.
+		[ "$tracer" = tracecmd_tcp ] && short=$MEDIUM || short=$SHORT
 		# The first run also pays for reading the tracer's files from the host.
 		measure "$tracer" "$workload" $SHORT >/dev/null
-		for events in $SHORT $long; do
+		for events in $short $long; do
 			measure "$tracer" "$workload" "$events"
 			[ "$tracer" != empty ] || count_empty "$workload" "$events"
 			cp -r $OUT "traces/$tracer-$workload-$events"

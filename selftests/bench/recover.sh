@@ -40,7 +40,7 @@ bench_dump() {
 bench_recover() (
 	work=$(mktemp -d -p "$TOP/build")
 	trap 'rm -rf "$work"' EXIT
-	need_host time babeltrace2 liburing-dev libelf-dev libbpf-dev libkdumpfile-dev
+	need_host time babeltrace2 "${TOOL_LIBRARIES[@]}"
 	need_kernel_tools
 	need_guest x86_64 6.1
 	build_guest x86_64 6.1 HARNESS="$CACHE/kernel-tools/tools/testing/selftests" \

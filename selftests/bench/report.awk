@@ -75,6 +75,42 @@ function print_others(    i, workload) {
 	}
 }
 
+function pair(tracer, workload) {
+	return (tracer, workload) in total ? added(tracer, workload) " (" recording(tracer, workload) ")" : "-"
+}
+
+function print_lanes(    i, n, row, tracers, names, w, workloads) {
+	n = split("ktape follow xray ovni ftrace", tracers)
+	split("CTF,CTF with -F,XRay,ovni,ftrace", names, ",")
+	split("getppid sched_switch kernel_function user_function", workloads)
+	print "\nThe formats: the total (and without the drain), and bytes, for each entry, exit or switch:"
+	printf "%-12s%22s%22s%22s%22s\n", "", workloads[1], workloads[2], workloads[3], workloads[4]
+	for (i = 1; i <= n; i++) {
+		row = sprintf("%-12s", names[i])
+		for (w = 1; w <= 4; w++)
+			row = row sprintf("%16s%6s", pair(tracers[i], workloads[w]), size(tracers[i], workloads[w]))
+		print row
+	}
+}
+
+# A compressed trace is charged by its plain bytes.
+function print_drains(    i, n, cost, plain, tracers, names) {
+	n = split("ktape checksum compress lttng tracecmd tcp udp relayd lttng_relayd tracecmd_tcp", tracers)
+	split("ktape to a file,ktape --checksum,ktape --compress zstd,lttng-consumerd to a file," \
+	      "trace-cmd to a file,ktape to tcp://,ktape to udp://,ktape to lttng-relayd," \
+	      "lttng-consumerd to lttng-relayd,trace-cmd to its listener", names, ",")
+	print "\nThe drain of sched_switch events, with any receiver on the loopback:"
+	printf "%-34s %10s %10s\n", "", "per byte", "per event"
+	for (i = 1; i <= n; i++) {
+		if (!((tracers[i], "sched_switch") in bytes))
+			continue
+		cost = total[tracers[i], "sched_switch"] - in_workload[tracers[i], "sched_switch"]
+		cost -= total["untraced", "sched_switch"] - in_workload["untraced", "sched_switch"]
+		plain = bytes[tracers[i] == "compress" ? "ktape" : tracers[i], "sched_switch"]
+		printf "%-34s %10.2f %10.1f\n", names[i], cost / plain, cost
+	}
+}
+
 function verdict(met, text) {
 	printf "%-8s %s\n", met ? "met" : "MISSED", text
 	if (!met)
@@ -117,14 +153,29 @@ function judge_others(    i, cost, limit) {
 	}
 }
 
+# A switch is two records in ovni: one in each thread's stream.
+function judge_lane(format, workload, records,    cost, limit) {
+	cost = round(recording(format, workload) / records)
+	limit = recording("ktape", workload)
+	verdict(cost <= limit, workload ": " cost " instructions for a record in " format \
+		", before the drain; the target is CTF's " limit " or fewer")
+}
+
 END {
 	print_table()
 	if (("ktape", "getppid") in total) {
 		print_others()
+		print_lanes()
+		print_drains()
 		print ""
 		judge("getppid", 170)
 		judge("sched_switch", 200)
 		judge_others()
+		judge_lane("xray", "getppid", 1)
+		judge_lane("xray", "kernel_function", 1)
+		judge_lane("xray", "user_function", 1)
+		judge_lane("ovni", "getppid", 1)
+		judge_lane("ovni", "sched_switch", 2)
 	}
 	exit missed
 }

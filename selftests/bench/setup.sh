@@ -74,6 +74,10 @@ prepare() {
 		build_programs bpf
 	fi
 	if selected ktape || selected lttng; then need_host babeltrace2; fi
+	if selected ktape; then
+		need_host llvm perl "${TOOL_LIBRARIES[@]}"
+		MAKEFLAGS='' make -s -j"$(nproc)" -C "$TOP" tools
+	fi
 	if selected ftrace; then need_host trace-cmd; fi
 	if selected perf; then need_host linux-perf; fi
 	if selected lttng || selected ftrace || selected perf; then
@@ -84,6 +88,8 @@ prepare() {
 	rm -rf "$1"
 	mkdir -p "$1"
 	cp -r "$BUILD/bin" "$BENCH"/guest*.sh "$1"
+	# In this program, an address is also an offset in the file.
+	aarch64-linux-gnu-nm "$1/bin/workload" | awk '$3 == "probed" { print "0x" $1 }' >"$1/probed_offset"
 	if selected lttng; then
 		wait "$lttng_build"
 		stage_lttng_modules "$1"

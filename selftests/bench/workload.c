@@ -30,6 +30,19 @@ static void call_getppid(long nr_pairs)
 		getppid();
 }
 
+/* For a probe. */
+static __attribute__((noipa)) long probed(long count)
+{
+	asm volatile("" : "+r"(count));
+	return count;
+}
+
+static void call_probed(long nr_pairs)
+{
+	while (nr_pairs--)
+		probed(nr_pairs);
+}
+
 /* An ignored signal goes no further than its tracepoint. */
 static void send_signals(long count)
 {
@@ -100,8 +113,10 @@ int main(int argc, char **argv)
 
 	start_ns = now_ns();
 	if (!strcmp(argv[1], "getppid") || !strcmp(argv[1], "rejected") ||
-	    !strcmp(argv[1], "raw_syscalls"))
+	    !strcmp(argv[1], "raw_syscalls") || !strcmp(argv[1], "kernel_function"))
 		call_getppid(nr_events / 2);
+	else if (!strcmp(argv[1], "user_function"))
+		call_probed(nr_events / 2);
 	else if (!strcmp(argv[1], "sched_switch"))
 		ping_pong(nr_events / 2);
 	else if (!strcmp(argv[1], "signal_generate"))

@@ -55,6 +55,7 @@ panic_in() {
 	taskset 2 ktape start daemon -e crash:tick,user:mark --packet-size 16K -o daemon
 	taskset 2 ktape mark drained
 	ktape stop daemon
+	sync # newer kernels keep writes to the share in their cache
 	ktape start daemon
 	survive_oops
 	stop_and_destroy

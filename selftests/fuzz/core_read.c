@@ -75,6 +75,16 @@ static void keep_stream(struct reader *reader, const struct journal *journal,
 	}
 }
 
+static void keep_tally(struct reader *reader, const struct journal *journal,
+		       const struct record *record)
+{
+	struct ktape_dump_channel channel;
+
+	/* Before the tally, the record was shorter. */
+	if (journal_read_fixed(journal, record, &channel, sizeof(channel)) && channel.tally)
+		keep(reader, channel.tally, sizeof(struct ktape_dump_tally), ROLE_TALLY);
+}
+
 static void keep_journal(struct reader *reader, const struct journal_link *link)
 {
 	struct record record = {};
@@ -86,6 +96,8 @@ static void keep_journal(struct reader *reader, const struct journal_link *link)
 	while (journal_next(&journal, &record)) {
 		if (record.type == KTAPE_DUMP_STREAM)
 			keep_stream(reader, &journal, &record);
+		else if (record.type == KTAPE_DUMP_CHANNEL)
+			keep_tally(reader, &journal, &record);
 	}
 	journal_close(&journal);
 }

@@ -23,7 +23,7 @@
 #include "fuzz/core.h"
 
 static const char *const role_names[NR_ROLES] = { "anchor", "journal", "witness", "ring",
-						  "descs",  "notes",   "packet" };
+						  "tally",  "descs",   "notes",	  "packet" };
 
 static struct core core;
 static const char *which = "all";

@@ -94,7 +94,7 @@ TEST_F(guest, refusals_give_the_next_step)
 		const char *message;
 	} cases[] = {
 		{ 1, "vfs_raed", "no function 'vfs_raed'; did you mean 'vfs_read'" },
-		{ 2, "'vfs_*'", "does not name a function" },
+		{ 2, "'vfs read'", "does not name a function" },
 		{ 2, CALLEE ":", "does not name a function" },
 		{ 1, "none:main", "cannot open 'none': No such file" },
 		{ 1, "/etc:main", "is not a file" },

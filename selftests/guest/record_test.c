@@ -206,7 +206,7 @@ TEST_F(guest, refusals_give_the_remedy_and_leave_nothing)
 		{ 2, "ktape record -o t --context tid,uid",
 		  "'uid' is not supported; use --context tid, pid," },
 		{ 2, "ktape record -o t --mode block", "use --mode discard or overwrite" },
-		{ 2, "ktape record -o t --format xray", "use --format ctf" },
+		{ 2, "ktape record -o t --format json", "use --format ctf, xray or ovni" },
 		{ 2, "ktape record -o t --max-event-size 2M", "from 64 to 1M" },
 		{ 2, "ktape record -o t --max-event-size 64K --packet-size 64K",
 		  "raise --packet-size to 128K" },

@@ -21,9 +21,15 @@ exits() {
 	same "$1" "$status" || { cat err && false; }
 }
 
+# skip REASON: ends the test.
+skip() {
+	echo " # SKIP $1" >skipped
+	exit 0
+}
+
 # run_tests [NAME...]: runs those functions test_NAME, or all, each in an empty directory.
 run_tests() {
-	local names name dir n=0 failed=0 status
+	local names name dir n=0 failed=0 status note
 
 	mapfile -t names < <(compgen -A function test_)
 	[ $# = 0 ] || names=("${@/#/test_}")
@@ -38,9 +44,10 @@ run_tests() {
 			"$name"
 		) 2>&1 | sed 's/^/# /'
 		status=${PIPESTATUS[0]}
+		note=$(cat "$dir/skipped" 2>/dev/null)
 		rm -rf "$dir"
 		[ "$status" = 0 ] || { failed=1 && printf 'not '; }
-		echo "ok $((n += 1)) ${name#test_}"
+		echo "ok $((n += 1)) ${name#test_}$note"
 	done
 	return $failed
 }

@@ -32,6 +32,23 @@ TEST(any_word_stays_within_its_buffers)
 	free(items);
 }
 
+TEST(a_load_into_its_own_updated_base_is_read_from_memory)
+{
+	/* ldpsw x1, x18, [x18, #52]!; ldr x3, [x3], #8; ldr x3, [x3, #8]!; ldraa x3, [x3]! */
+	static const u32 updating[] = { 0x69c6ca41, 0xf8408463, 0xf8408c63, 0xf8200c63 };
+	/* ldp x1, x18, [x18]; ldr x3, [x3, #8]; ldur x3, [x3, #8]; ldraa x3, [x3] */
+	static const u32 plain[] = { 0xa9404a41, 0xf9400463, 0xf8408063, 0xf8200463 };
+	const struct a64_regs regs = {};
+	struct a64_insn insn;
+
+	for (int i = 0; i < 4; i++) {
+		a64_decode(&insn, updating[i], &regs, 0);
+		EXPECT_TRUE(a64_discards_a_load(&insn));
+		a64_decode(&insn, plain[i], &regs, 0);
+		EXPECT_FALSE(a64_discards_a_load(&insn));
+	}
+}
+
 static void read_za(u8 *to, unsigned int row)
 {
 	if (row >= A64_MAX_VECTOR)

@@ -130,7 +130,7 @@ FIXTURE_TEARDOWN(image)
 
 static void save(struct __test_metadata *_metadata)
 {
-	ASSERT_EQ(0, image_save(&fake.image, "t", &totals));
+	ASSERT_EQ(0, image_save(&fake.image, "t", &(struct storage){}, &totals));
 	EXPECT_EQ(sh_number("cat t/*.bin t/*.tasks | wc -c"), totals.bytes);
 	EXPECT_EQ(sh_number("ls t/*.json | wc -l"), totals.nr_captures);
 	for (int i = 0; i < FAKE_CHANNELS * FAKE_CPUS; i++) {

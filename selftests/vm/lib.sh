@@ -7,10 +7,11 @@
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${KTAPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ktape}
 
-GUEST_PACKAGES=(busybox-static libc6-dev liburing-dev libelf-dev libbpf-dev libkdumpfile-dev
-	babeltrace2 gzip sqlite3 libdw1 libxenmisc4.17)
+TOOL_LIBRARIES=(libc6-dev liburing-dev libelf-dev libbpf-dev libkdumpfile-dev libzstd-dev libxxhash-dev)
+GUEST_PACKAGES=(busybox-static "${TOOL_LIBRARIES[@]}" babeltrace2 gzip sqlite3 libdw1 libxenmisc4.17
+	liburcu8 libxml2)
 # Their libraries are above. Their other dependencies would bring in Perl and dpkg.
-GUEST_PROGRAMS=(kexec-tools makedumpfile)
+GUEST_PROGRAMS=(kexec-tools makedumpfile lttng-tools liblttng-ctl0)
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
 
 say() { printf 'ktape: %s\n' "$*" >&2; }
@@ -136,7 +137,7 @@ make_root() {
 add_disassembler() {
 	local dir=$CACHE/root-$1 packages=(libcapstone4)
 
-	[ "$1" != arm64 ] || packages=(libllvm15 libbsd0 libedit2 libicu72 libxml2 libz3-4)
+	[ "$1" != arm64 ] || packages=(libllvm15 libbsd0 libedit2 libz3-4)
 	[ "$(cat "$dir/.disassembler" 2>/dev/null)" != "${packages[*]}" ] || return 0
 	unpack alone "$(debian_arch "$1")" "$dir" "${packages[@]}"
 	echo "${packages[*]}" >"$dir/.disassembler"
@@ -212,6 +213,44 @@ make_kernel_tools() {
 need_kernel_tools() {
 	need_host xz-utils
 	cached kernel-tools 1 make_kernel_tools
+}
+
+# From the backports of the host's own mirror, with a list of sources that only this apt reads.
+make_new_qemu() {
+	local dir=$1 mirror deb apt
+
+	# shellcheck disable=SC2016 # apt's own variable
+	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
+	[ -n "$mirror" ] || die "QEMU 10 is in bookworm-backports, and apt's sources have no bookworm"
+	mkdir -p "$dir"/apt/{lists,archives}/partial "$dir/include"
+	printf '%s %s bookworm-backports main\n' deb "$mirror" deb-src "$mirror" >"$dir/apt/sources.list"
+	apt=(apt-get -qq -o "Dir::Etc::SourceList=$dir/apt/sources.list" -o Dir::Etc::SourceParts=-
+		-o "Dir::State::lists=$dir/apt/lists" -o "Dir::Cache=$dir/apt" -o "APT::Sandbox::User=$(id -un)"
+		-o Debug::NoLocking=1)
+	say "unpacking QEMU from bookworm-backports into $dir"
+	(cd "$dir/apt" && "${apt[@]}" update &&
+		"${apt[@]}" download qemu-system-{arm,common,data}/bookworm-backports &&
+		"${apt[@]}" source --download-only --tar-only qemu/bookworm-backports) >&2 ||
+		die "could not download QEMU from bookworm-backports"
+	for deb in "$dir"/apt/*.deb; do dpkg-deb -x "$deb" "$dir"; done
+	tar -xf "$dir"/apt/qemu_*.orig.tar.* -C "$dir/include" --strip-components=3 --occurrence \
+		--wildcards '*/include/qemu/qemu-plugin.h'
+	rm -r "$dir/apt"
+}
+
+# Sets NEW_QEMU, which has usr/bin and the plugins' header. The old one brings the libraries.
+need_new_qemu() {
+	need_host qemu-system-arm xz-utils libglib2.0-dev pkgconf
+	cached new-qemu 1 make_new_qemu
+	NEW_QEMU=$CACHE/new-qemu
+}
+
+# build_plugin [MAKE_ARG...]: build/ktape-xtrace.so, for that QEMU.
+build_plugin() {
+	need_new_qemu
+	need_host make gcc "${TOOL_LIBRARIES[@]}"
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$TOP" QEMU_INCLUDE="$NEW_QEMU/include" "$@" plugin >&2 ||
+		die "the plugin did not build"
 }
 
 # build_module ARCH SERIES SOURCE_DIR BUILD_DIR [MAKE_ARG...]: Kbuild writes

@@ -108,7 +108,7 @@ void sides_end(struct stream_checker *checker)
 	const struct xtrace_summary *summary = &checker->capture->summary;
 	const struct xtrace_stream *stream = reader->stream;
 
-	if (reader->has_failed)
+	if (reader->has_failed || reader->has_gap)
 		return;
 	if (checker->flow.is_broken && checker->flow.needs_allgpr)
 		complain_of_stream(stream, "truncated: ALLGPR is missing after the last SVCRET");

@@ -6,8 +6,8 @@
 #include "analysis/replay.h"
 #include "analysis/shadow.h"
 #include "analysis/syscalls.h"
-#include "analysis/table.h"
 #include "analysis/verify.h"
+#include "read/table.h"
 #include "read/xtrace_maps.h"
 #include "read/xtrace_summary.h"
 

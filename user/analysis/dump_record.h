@@ -4,7 +4,7 @@
 #define KTAPE_ANALYSIS_DUMP_RECORD_H
 
 #include "analysis/symbols.h"
-#include "analysis/table.h"
+#include "read/table.h"
 #include "read/xtrace_reader.h"
 
 struct printer {

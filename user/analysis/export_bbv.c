@@ -5,14 +5,14 @@
 
 #include "analysis/export.h"
 #include "analysis/op.h"
-#include "analysis/table.h"
 #include "read/alloc.h"
+#include "read/table.h"
 #include "read/xtrace_reader.h"
 
 /* SimPoint 3.2 reads a line into a buffer of this size. */
 #define SIMPOINT_LINE_SIZE (1 << 20)
 
-struct block {
+struct basic_block {
 	struct table_key key; /* the first address, and the pid */
 	uint64_t count; /* in this interval */
 };
@@ -41,7 +41,7 @@ static void end_interval(struct vector *vector)
 		return;
 	qsort(vector->used, vector->nr_used, sizeof(*vector->used), compare_indices);
 	for (size_t i = 0; i < vector->nr_used; i++) {
-		struct block *block = table_at(&vector->blocks, vector->used[i]);
+		struct basic_block *block = table_at(&vector->blocks, vector->used[i]);
 
 		length += fprintf(vector->to, "%c:%zu:%" PRIu64, i ? ' ' : 'T', vector->used[i] + 1,
 				  block->count);
@@ -56,10 +56,10 @@ static void end_interval(struct vector *vector)
 struct export_totals export_bbv(const struct xtrace_stream *stream,
 				const struct export_options *options, FILE *to)
 {
-	struct vector vector = { .to = to, .blocks = TABLE_OF(struct block) };
+	struct vector vector = { .to = to, .blocks = TABLE_OF(struct basic_block) };
 	uint64_t nr_instructions = 0, left = options->interval;
 	struct xtrace_reader reader;
-	struct block *block = NULL;
+	struct basic_block *block = NULL;
 	size_t index = 0;
 
 	xtrace_reader_open(&reader, stream);

@@ -295,6 +295,9 @@ static bool step_access(struct replay *replay, const struct op *op,
 	for (unsigned int i = 0; op->has_data && i < nr_loads; i++)
 		set_loaded(replay, op, op->access == ACCESS_CAS ? compared(op, i) : op->data[i],
 			   first + i * stride);
+	/* Whether the value or the address wins is unpredictable. */
+	for (unsigned int i = 0; op->updates_base && op->has_data && i < nr_loads; i++)
+		replay->is_known[op->base] &= op->data[i] != op->base;
 	return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "analysis/table.h"
+#include "read/table.h"
 
 #define SHADOW_NR_RECENT 32
 

@@ -6,12 +6,13 @@
 #include "analysis/op.h"
 #include "analysis/stat.h"
 #include "analysis/symbols.h"
-#include "analysis/table.h"
 #include "read/alloc.h"
+#include "read/table.h"
 #include "read/xtrace_reader.h"
 
 #define USUAL_ZERO_SIZE 64
 #define NR_RECENT_PAGES 64
+#define KERNEL_SPACE UINT32_MAX
 
 /* An opcode at an address of a process. */
 struct site {
@@ -47,9 +48,17 @@ struct counter {
 	size_t recent_pages[NR_RECENT_PAGES];
 };
 
+/* All processes share the upper half. */
+static bool is_kernels(uint64_t address)
+{
+	return (int64_t)address < 0;
+}
+
 static void touch(struct counter *counter, uint32_t pid, enum stat_use use, uint64_t address,
 		  uint32_t size)
 {
+	if (is_kernels(address))
+		pid = KERNEL_SPACE;
 	for (uint32_t done = 0; done < size;
 	     done += STAT_LINE_SIZE - (address + done) % STAT_LINE_SIZE) {
 		const uint64_t number = (address + done) / STAT_PAGE_SIZE;
@@ -69,11 +78,13 @@ static void count_items(struct counter *counter, const struct xtrace_reader *rea
 	for_each_xtrace_item(item, &reader->record) {
 		if (xtrace_is_load(item)) {
 			statistics->nr_loads++;
+			statistics->nr_el1_loads += reader->record.is_el1;
 			statistics->bytes_loaded += xtrace_access_size(item);
 			touch(counter, pid, USE_READ, xtrace_address(item),
 			      xtrace_access_size(item));
 		} else if (xtrace_is_store(item)) {
 			statistics->nr_stores++;
+			statistics->nr_el1_stores += reader->record.is_el1;
 			statistics->bytes_stored += xtrace_access_size(item);
 			touch(counter, pid, USE_WRITTEN, xtrace_address(item),
 			      xtrace_access_size(item));
@@ -97,7 +108,15 @@ static void name_process(struct counter *counter, const struct xtrace_task_line 
 	process->name = xtrace_task_name(task);
 }
 
-static void count_stream(struct counter *counter, const struct xtrace_stream *stream, uint32_t pid)
+static bool is_wanted(const struct xtrace_reader *reader, const struct stat_options *options)
+{
+	return xtrace_is_executed(&reader->record) &&
+	       (!options->pid || reader->task.pid == options->pid) &&
+	       options->levels != (reader->record.is_el1 ? STAT_USER : STAT_KERNEL);
+}
+
+static void count_stream(struct counter *counter, const struct xtrace_stream *stream,
+			 const struct stat_options *options)
 {
 	const struct xtrace_record *record;
 	struct xtrace_reader reader;
@@ -108,7 +127,7 @@ static void count_stream(struct counter *counter, const struct xtrace_stream *st
 	for (record = &reader.record; xtrace_read(&reader);) {
 		if (record->is_new_task)
 			name_process(counter, &reader.task);
-		if (!xtrace_is_executed(record) || (pid && reader.task.pid != pid)) {
+		if (!is_wanted(&reader, options)) {
 			site = NULL;
 			continue;
 		}
@@ -214,7 +233,10 @@ static void add_sites(struct counter *counter, struct symbols *symbols)
 		sum = table_get(&opcodes, opcode, 0);
 		sum->count += site->count;
 		sum->nr_bare += site->nr_bare;
-		sum = table_get(&functions, (uintptr_t)(place.function ?: "[unknown]"),
+		sum = table_get(&functions,
+				(uintptr_t)(place.function		    ?:
+						    is_kernels(site->key.a) ? "[kernel]" :
+									      "[unknown]"),
 				(uintptr_t)(place.path ?: ""));
 		sum->count += site->count;
 		if (op_lookup(opcode)->flow == FLOW_CONDITIONAL)
@@ -274,7 +296,7 @@ void xtrace_stat(struct xtrace_trace *trace, const struct stat_options *options,
 	*statistics = (struct statistics){};
 	for_each_xtrace_stream(stream, trace) {
 		if (stream->is_selected)
-			count_stream(&counter, stream, options->pid);
+			count_stream(&counter, stream, options);
 	}
 	add_sites(&counter, symbols);
 	add_pages(&counter);

@@ -8,7 +8,14 @@
 #define STAT_LINE_SIZE 64
 #define STAT_PAGE_SIZE 4096
 
+enum stat_levels {
+	STAT_BOTH_LEVELS,
+	STAT_USER,
+	STAT_KERNEL,
+};
+
 struct stat_options {
+	enum stat_levels levels;
 	uint32_t pid; /* or 0 for all */
 	const char *sysroot;
 };
@@ -48,6 +55,8 @@ struct statistics {
 	uint64_t nr_syscalls;
 	uint64_t nr_loads;
 	uint64_t nr_stores;
+	uint64_t nr_el1_loads;
+	uint64_t nr_el1_stores;
 	uint64_t bytes_loaded;
 	uint64_t bytes_stored;
 	uint64_t nr_without_items;

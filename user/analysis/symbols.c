@@ -6,9 +6,9 @@
 
 #include "analysis/elf_file.h"
 #include "analysis/symbols.h"
-#include "analysis/table.h"
 #include "read/alloc.h"
 #include "read/escape.h"
+#include "read/table.h"
 #include "read/xtrace_maps.h"
 
 #define PAGE_SHIFT 12

@@ -43,10 +43,16 @@ static void check_instruction(struct stream_checker *checker)
 	check_flow(checker, op);
 	if (record->time != XTRACE_NO_TIME && checker->has_time)
 		check_time(checker, record->time);
-	/* The kernel has other registers than those we follow, and shares all its memory. */
-	if (!check_items(checker, op) || record->is_el1) {
+	if (!check_items(checker, op)) {
 		memory_break(checker);
 		replay_forget(replay);
+		return;
+	}
+	/* The kernel shares all its memory, with devices too. */
+	if (record->is_el1) {
+		memory_break(checker);
+		if (!replay_step(replay, op, record))
+			complain_of_replay(checker);
 		return;
 	}
 	memory_before(checker, op);
@@ -64,6 +70,11 @@ static void check_record(struct stream_checker *checker)
 {
 	const struct xtrace_record *record = &checker->reader.record;
 
+	/* The registers and the memory are unknown from there on. */
+	if (checker->reader.has_gap) {
+		checker->capture->is_whole = false;
+		return;
+	}
 	if (record->is_new_task || !checker->memory.space)
 		memory_switch_task(checker);
 	if (xtrace_is_executed(record))

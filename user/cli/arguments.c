@@ -34,6 +34,13 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 	return option == -1 ? 0 : option;
 }
 
+const char *option_name(const struct option *options, int option)
+{
+	while (options->name && options->val != option)
+		options++;
+	return options->name;
+}
+
 int find_choice(const char *option, const char *text, const char *const *names)
 {
 	char list[512] = "";

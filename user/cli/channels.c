@@ -12,6 +12,7 @@
 #define THREAD_BUFFER_SIZE (1U << 20)
 #define DEFAULT_PACKET_SIZE (256U << 10)
 #define DEFAULT_MIN_PACKETS 4
+#define LANE_PACKETS 16
 #define MIN_PACKETS_IN_MAX_SIZE 8 /* for each stream */
 #define EVENT_OVERHEAD 256 /* the headers of a packet and of an event, and small contexts */
 #define XTRACE_COMPANIONS 2
@@ -80,16 +81,22 @@ static void choose_sizes(const struct options *options, struct ktape_channel_att
 			 uint64_t min_packet)
 {
 	const uint64_t nr_streams = (uint64_t)options->nr_cpus * options->nr_channels;
+	const bool has_lanes = ktape_format_has_lanes(attr->format);
+	const uint64_t thread_buffer = has_lanes ? KTAPE_DEFAULT_LANE_BUFFER : THREAD_BUFFER_SIZE;
 
 	min_packet = MAX(min_packet, packet_for_events(attr));
 	if (!attr->buffer_size)
 		attr->buffer_size =
-			MAX(attr->nr_threads ? THREAD_BUFFER_SIZE : DEFAULT_BUFFER_SIZE,
+			MAX(attr->nr_threads ? thread_buffer : DEFAULT_BUFFER_SIZE,
 			    MIN(attr->packet_size ?: min_packet, KTAPE_MAX_PACKET_SIZE) *
 				    DEFAULT_MIN_PACKETS);
 	if (attr->packet_size)
 		return;
 	attr->packet_size = MIN(DEFAULT_PACKET_SIZE, attr->buffer_size / DEFAULT_MIN_PACKETS);
+	/* Each thread ends a packet, so short ones need many. */
+	if (has_lanes)
+		attr->packet_size = MIN(attr->packet_size, MAX(KTAPE_DEFAULT_LANE_PACKET,
+							       attr->buffer_size / LANE_PACKETS));
 	while (options->max_size &&
 	       attr->packet_size * nr_streams * MIN_PACKETS_IN_MAX_SIZE > options->max_size)
 		attr->packet_size /= 2;
@@ -127,8 +134,8 @@ static int check_sizes(const struct options *options, struct ktape_channel_attr 
 			where, nr_buffers, format_size(attr->buffer_size).text,
 			format_size(memory).text, attr->nr_threads ? "--threads" : "--cpus");
 	if (attr->buffer_size > KTAPE_MAX_BUFFER_SIZE)
-		return fail("%sa CPU's buffer takes at most %s of memory; lower --buffer-size",
-			    where, format_size_option(KTAPE_MAX_BUFFER_SIZE).text);
+		return fail("%sa buffer takes at most %s of memory; lower --buffer-size", where,
+			    format_size_option(KTAPE_MAX_BUFFER_SIZE).text);
 	if (options->max_size && options->max_size < attr->packet_size)
 		return fail("%s--max-size is less than one packet; raise it to %s", where,
 			    format_size_option(attr->packet_size).text);
@@ -175,9 +182,15 @@ static bool has_trigger_to(const struct options *options, enum ktape_action acti
 static int choose_flight(struct options *options)
 {
 	if (options->defaults.attr.mode == KTAPE_MODE_OVERWRITE)
-		options->is_flight |= !options->output || !options->nr_channels ||
+		options->is_flight |= !options->delivery.output || !options->nr_channels ||
 				      has_trigger_to(options, KTAPE_ACTION_STOP);
 	options->is_flight |= has_trigger_to(options, KTAPE_ACTION_SNAPSHOT);
+	for (unsigned int i = 0; i < options->nr_channels; i++) {
+		const struct ktape_channel_attr *attr = &options->channels[i].attr;
+
+		options->is_flight |=
+			ktape_format_has_lanes(attr->format) && attr->mode == KTAPE_MODE_OVERWRITE;
+	}
 	if (!options->is_flight)
 		return 0;
 	for (unsigned int i = 0; i < options->nr_channels; i++) {
@@ -205,9 +218,10 @@ int channels_finish(struct options *options)
 	struct channel_options xtrace = {};
 	bool has_events;
 
-	if (choose_events(options) || choose_flight(options) || xtrace_options_finish(options))
+	if (choose_events(options) || choose_flight(options) || lane_options_finish(options) ||
+	    xtrace_options_finish(options))
 		return -1;
-	has_events = options->nr_channels;
+	has_events = options->nr_channels > options->has_lanes;
 	xtrace.attr = options->xtrace.attr;
 	if (options->has_xtrace && add(options, XTRACE_CHANNEL, xtrace))
 		return -1;

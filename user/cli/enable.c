@@ -81,7 +81,8 @@ static int find_channel(int session, const struct change *change)
 	int count = 0, length = 0, last = -1;
 
 	for (int id = 0; !ktape_channel_get_info(session, id, &info); id++) {
-		if (info.format != KTAPE_FORMAT_CTF || info.flags)
+		if (!ktape_format_has_lanes(info.format) &&
+		    (info.format != KTAPE_FORMAT_CTF || info.flags))
 			continue;
 		if (!strcmp(info.name, change->channel ?: DEFAULT_CHANNEL))
 			return id;

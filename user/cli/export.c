@@ -1,25 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ktape export: a trace in another tool's format. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <ktape/xtrace.h>
 
 #include "analysis/export.h"
+#include "analysis/export_xray.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "read/alloc.h"
+#include "cli/sink.h"
+#include "daemon/message.h"
+#include "timeline/reports.h"
 
 enum format {
 	CHAMPSIM,
-	BBV
+	BBV,
+	XRAY,
+	CTF,
+	PERFETTO,
 };
 
 struct request {
@@ -28,19 +31,19 @@ struct request {
 	struct export_options options;
 };
 
-struct sink {
-	FILE *file;
-	pid_t compressor; /* or 0 */
-};
-
 static int check(struct request *request)
 {
 	if (request->format < 0)
-		return fail("export needs a format; add --to champsim or --to bbv");
+		return fail("export needs a format; add --to perfetto, ctf, xray, champsim or bbv");
 	if (request->format != BBV && request->options.interval)
 		return fail("--interval is for --to bbv; 'ktape slice' cuts a trace shorter");
-	if (!request->path && request->format == CHAMPSIM && isatty(STDOUT_FILENO))
-		return fail("ChampSim's records are not text; add -o FILE, or a pipe");
+	if (!request->path && request->format == CTF)
+		return fail("a CTF trace is a directory; add -o DIR");
+	if (!request->path && request->format != BBV && isatty(STDOUT_FILENO))
+		return fail("%s's records are not text; add -o FILE, or a pipe",
+			    request->format == XRAY	? "XRay" :
+			    request->format == PERFETTO ? "Perfetto" :
+							  "ChampSim");
 	if (!request->options.interval)
 		request->options.interval = KTAPE_XTRACE_SNAPSHOT_INTERVAL;
 	return 0;
@@ -49,15 +52,18 @@ static int check(struct request *request)
 static int parse(struct reading *reading, struct request *request, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "capture", required_argument, NULL, OPTION_CAPTURE },
-		{ "stream", required_argument, NULL, OPTION_STREAM },
+		STREAM_OPTIONS,
+		TIME_OPTIONS,
+		VALUED("pid", OPTION_PID),
 		{ "to", required_argument, NULL, 't' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "interval", required_argument, NULL, 'i' },
-		{ "pid", required_argument, NULL, 'p' },
 		{},
 	};
-	static const char *const formats[] = { [CHAMPSIM] = "champsim", [BBV] = "bbv", NULL };
+	static const char *const formats[] = {
+		[CHAMPSIM] = "champsim", [BBV] = "bbv",		  [XRAY] = "xray",
+		[CTF] = "ctf",		 [PERFETTO] = "perfetto", NULL
+	};
 	uint64_t *interval = &request->options.interval;
 	int option;
 
@@ -67,78 +73,13 @@ static int parse(struct reading *reading, struct request *request, int argc, cha
 		if (option == 't')
 			request->format = find_choice("--to", optarg, formats);
 		if ((option == 't' && request->format < 0) ||
-		    (option == 'p' && reading_pid(optarg, &request->options.pid)) ||
 		    (option == 'i' && reading_count("--interval", optarg, interval)))
 			return -1;
 		if (option == 'i' && !*interval)
 			return fail("--interval cannot be 0; try 1M");
 	}
+	request->options.pid = reading->pid;
 	return option ?: check(request);
-}
-
-/* Returns the descriptor that feeds @program, and closes @fd, which it writes to. */
-static int start_compressor(struct sink *sink, const char *program, int fd)
-{
-	char *const argv[] = { (char *)program, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2], error;
-
-	if (pipe2(ends, O_CLOEXEC)) {
-		close(fd);
-		return fail("cannot make a pipe: %s", strerror(errno));
-	}
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO);
-	error = posix_spawnp(&sink->compressor, program, &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[0]);
-	close(fd);
-	signal(SIGPIPE, SIG_IGN);
-	if (!error)
-		return ends[1];
-	close(ends[1]);
-	return fail("cannot run %s: %s; install it, or give -o a name without its suffix", program,
-		    strerror(error));
-}
-
-/* ChampSim tells a file's compression by its name. */
-static int open_sink(struct sink *sink, const char *path)
-{
-	const char *suffix;
-	int fd;
-
-	*sink = (struct sink){ .file = stdout };
-	if (!path)
-		return 0;
-	if (strstr(path, XTRACE_INSTRUCTIONS_SUFFIX) || strstr(path, XTRACE_SNAPSHOTS_SUFFIX))
-		return fail("'%s' is named like a file of a trace; give -o another", path);
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
-	if (fd < 0)
-		return fail("cannot create '%s': %s; give -o another file", path, strerror(errno));
-	suffix = strrchr(path, '.') ?: "";
-	if (!strcmp(suffix, ".gz") || !strcmp(suffix, ".xz"))
-		fd = start_compressor(sink, suffix[1] == 'g' ? "gzip" : "xz", fd);
-	if (fd < 0)
-		return -1;
-	sink->file = or_exit(fdopen(fd, "w"));
-	return 0;
-}
-
-static int close_sink(const struct sink *sink, const char *path)
-{
-	bool has_failed = ferror(sink->file);
-	int status = 0, error;
-
-	if (!path)
-		return fflush(stdout) || has_failed ? -1 : 0;
-	has_failed |= !!fclose(sink->file);
-	error = errno;
-	if (sink->compressor && (waitpid(sink->compressor, &status, 0) < 0 || status))
-		return fail("could not compress '%s'; give -o another file", path);
-	return has_failed ?
-		       fail("cannot write '%s': %s; give -o another file", path, strerror(error)) :
-		       0;
 }
 
 static int export(const struct xtrace_stream *stream, const struct request *request)
@@ -146,11 +87,11 @@ static int export(const struct xtrace_stream *stream, const struct request *requ
 	struct export_totals totals;
 	struct sink sink;
 
-	if (open_sink(&sink, request->path))
+	if (sink_open(&sink, request->path))
 		return -1;
 	totals = (request->format == BBV ? export_bbv : export_champsim)(stream, &request->options,
 									 sink.file);
-	if (close_sink(&sink, request->path))
+	if (sink_close(&sink, request->path))
 		return -1;
 	if (!totals.nr_instructions)
 		return fail("%s has no instructions%s; 'ktape stat' shows what the trace has",
@@ -161,17 +102,89 @@ static int export(const struct xtrace_stream *stream, const struct request *requ
 	return 0;
 }
 
+static bool is_among(const struct xray_trace *trace, const char *path)
+{
+	struct stat st;
+
+	for (size_t i = 0; path && i < trace->count && (i || !stat(path, &st)); i++) {
+		if (st.st_dev == trace->files[i].identity.st_dev &&
+		    st.st_ino == trace->files[i].identity.st_ino)
+			return true;
+	}
+	return false;
+}
+
+static int join(const struct xray_trace *trace, const char *path)
+{
+	uint64_t nr_calls = 0, nr_threads = 0;
+	struct sink sink;
+
+	if (is_among(trace, path) || (path && xray_is_trace_name(basename(path))))
+		return fail("'%s' is named like a file of a trace, or is one; give -o another",
+			    path);
+	if (sink_open(&sink, path))
+		return -1;
+	export_xray(trace, sink.file);
+	if (sink_close(&sink, path))
+		return path ? -1 : fail("cannot write the standard output: %s", strerror(errno));
+	for (size_t i = 0; i < trace->count; i++) {
+		nr_calls += trace->files[i].nr_calls;
+		nr_threads += !i || trace->files[i].tid != trace->files[i - 1].tid;
+	}
+	say("exported %" PRIu64 " call%s of %" PRIu64
+	    " thread%s; the trace's map.elf has their names",
+	    nr_calls, nr_calls == 1 ? "" : "s", nr_threads, nr_threads == 1 ? "" : "s");
+	return 0;
+}
+
+/* Returns an exit status. */
+static int export_threads(const struct reading *reading, const struct request *request)
+{
+	struct xray_trace trace = {};
+	int status = EXIT_USAGE;
+
+	if (reading->has_capture || request->options.pid)
+		say("--capture and --pid are for instruction traces; --stream chooses threads");
+	else if (reading->for_events || reading->query.paths.count > 1)
+		say("--to xray joins all of one trace; 'ktape slice' cuts a part out first");
+	else if (!xray_open(&trace, reading->path, reading->streams, reading->nr_streams))
+		status = join(&trace, request->path) || trace.is_damaged ? EXIT_FAILURE :
+									   EXIT_SUCCESS;
+	xray_close(&trace);
+	return status;
+}
+
+static int export_events(struct reading *reading, const struct request *request)
+{
+	if (reading->pid) {
+		say("--pid is for --to champsim and --to bbv; leave it out");
+		return reading_free(reading, EXIT_USAGE);
+	}
+	if (request->format == CTF)
+		return reading_copy(reading, request->path, true);
+	if (reading_open_timeline(reading))
+		return reading_free(reading, EXIT_USAGE);
+	return reading_close_events(reading,
+				    sink_write(&reading->walk, request->path, write_perfetto));
+}
+
 int cmd_export(int argc, char **argv)
 {
 	struct request request = { .format = -1 };
 	const struct xtrace_stream *stream;
 	struct reading reading = {};
 
-	if (parse(&reading, &request, argc, argv) || reading_open(&reading))
-		return EXIT_USAGE;
+	if (parse(&reading, &request, argc, argv))
+		return reading_free(&reading, EXIT_USAGE);
+	if (request.format == XRAY)
+		return reading_free(&reading, export_threads(&reading, &request));
+	if (request.format == CTF || request.format == PERFETTO)
+		return export_events(&reading, &request);
+	if (reading_open(&reading))
+		return reading_free(&reading, EXIT_USAGE);
 	stream = reading_only_stream(&reading);
 	if (stream)
 		return reading_close(&reading, export(stream, &request));
 	xtrace_close(&reading.trace);
-	return EXIT_USAGE;
+	return reading_free(&reading, EXIT_USAGE);
 }

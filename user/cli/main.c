@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/reading.h"
+#include "cli/reading_help.h"
 #include "daemon/message.h"
 #include "lib/nearest.h"
 
@@ -26,39 +26,16 @@
 	"      --stale          search all of it, and take what earlier boots have left too\n\n"  \
 	"The exit status is 3 if the dump is truncated or damaged, but gave something.\n"
 
-#define PID_HELP "      --pid PID        only this process's instructions\n"
-#define SYSROOT_HELP "      --sysroot DIR    look for the traced programs' files under DIR\n"
-
-#define DUMP_OPTIONS_HELP                                                                         \
-	READING_HELP PID_HELP                                                                     \
-		"      --skip N         leave out each stream's first N instructions\n"           \
-		"  -n, --count N        show only N instructions of each stream\n"                \
-		"      --merge          interleave the streams by TIME; N then counts them all\n" \
-		"      --snapshots      show the register snapshots instead\n" SYSROOT_HELP       \
-		"      --json           an object on each line, for programs\n"
-
-#define STAT_OPTIONS_HELP                                                                                   \
-	READING_HELP PID_HELP                                                                               \
-		"      --top N          rows in each list (default: 15, or all with --json)\n" SYSROOT_HELP \
-		"      --json           everything, for programs\n"
-
-#define SLICE_OPTIONS_HELP                                                            \
-	READING_HELP                                                                  \
-	"  -o, --output DIR     a new directory for the slice\n"                      \
-	"      --snapshot N     begin at this snapshot of each stream (default: 0)\n" \
-	"  -n, --count N        keep only N instructions of each stream, such as 10M\n"
-
-#define EXPORT_OPTIONS_HELP                                                                        \
-	READING_HELP PID_HELP                                                                      \
-		"      --to FORMAT      champsim, or bbv for SimPoint's basic-block vectors\n"     \
-		"  -o, --output FILE    instead of the standard output; .gz and .xz compress it\n" \
-		"      --interval N     instructions in a vector (default: 1M)\n"
-
-#define VERIFY_OPTIONS_HELP                                                                          \
-	READING_HELP                                                                                 \
-	"      --writers WHO    who else wrote to memory: traced (nobody), any, or auto (default)\n" \
-	"      --json           the result, for programs\n\n"                                        \
-	"The exit status is 0 if the trace is sound, 1 if it has errors, and 2 if it was not read.\n"
+#define RECEIVE_OPTIONS_HELP                                                                        \
+	"SOURCE is -, a file, a serial device, tcp://[ADDRESS][:PORT] or udp://[ADDRESS][:PORT].\n" \
+	"Without an address it listens on the loopback. Senders are not authenticated, and\n"       \
+	"nothing is encrypted; over a network that you do not trust, use ssh and -o -.\n\n"         \
+	"  -o, --output DIR     where the trace goes; made if it is missing\n"                      \
+	"      --many           go on until Ctrl-C, with each sender in DIR/HOST-SESSION\n"         \
+	"      --idle TIME      finish the trace of a sender that is silent for this long\n"        \
+	"      --baud N         set the serial line's speed\n"                                      \
+	"      --max-memory N   the most that it may allocate (1G)\n\n"                             \
+	"The exit status is 3 if something did not arrive.\n"
 
 static const struct command {
 	const char *name;
@@ -69,16 +46,20 @@ static const struct command {
 } commands[] = {
 	{ "record", cmd_record, "-o DIR [OPTIONS] [-- COMMAND]",
 	  "Record until COMMAND ends, or until Ctrl-C",
-	  SESSION_OPTIONS_HELP RECORD_OPTIONS_HELP CHANNEL_OPTIONS_HELP TRIGGER_HELP },
+	  SESSION_OPTIONS_HELP RECORD_OPTIONS_HELP STORAGE_HELP DRAIN_HELP CHANNEL_OPTIONS_HELP
+		  TRIGGER_HELP },
 	{ "start", cmd_start, "NAME [-o DIR] [OPTIONS]",
 	  "Start a session in the background, or resume it",
-	  SESSION_OPTIONS_HELP CHANNEL_OPTIONS_HELP TRIGGER_HELP },
+	  SESSION_OPTIONS_HELP STORAGE_HELP DRAIN_HELP CHANNEL_OPTIONS_HELP TRIGGER_HELP },
 	{ "stop", cmd_stop, "NAME", "Pause a session and write out its buffers", "" },
 	{ "destroy", cmd_destroy, "NAME", "End a session and finish its trace", "" },
 	{ "recover", cmd_recover, "DUMP -o DIR | --list [--json] DUMP",
 	  "Write the sessions in a crash dump as traces", RECOVER_OPTIONS_HELP },
-	{ "snapshot", cmd_snapshot, "NAME -o DIR",
-	  "Copy a session's buffers while it goes on recording", "" },
+	{ "snapshot", cmd_snapshot, "NAME -o DIR [OPTIONS]",
+	  "Copy a session's buffers while it goes on recording", PLACE_HELP STORAGE_HELP },
+	{ "rotate", cmd_rotate, "NAME", "Finish a session's chunk, and print its name", "" },
+	{ "receive", cmd_receive, "SOURCE -o DIR [OPTIONS]",
+	  "Write the trace that another machine sends", RECEIVE_OPTIONS_HELP },
 	{ "trigger", cmd_trigger, "NAME TRIGGER | NAME remove NUMBER",
 	  "Add a trigger to a session, or take one away",
 	  "Without 'on', the action happens now.\n" TRIGGER_HELP },
@@ -91,16 +72,20 @@ static const struct command {
 	{ "list", cmd_list, "[--names|--json] [PATTERN]",
 	  "List the events that -e accepts, with their fields", LIST_OPTIONS_HELP },
 	{ "mark", cmd_mark, "TEXT...", "Put text into the sessions that record user:mark", "" },
-	{ "dump", cmd_dump, "TRACE [OPTIONS]",
-	  "Disassemble an instruction trace, with symbols and values", DUMP_OPTIONS_HELP },
-	{ "stat", cmd_stat, "TRACE [OPTIONS]",
-	  "Show a trace's instruction mix, hot functions and footprint", STAT_OPTIONS_HELP },
-	{ "verify", cmd_verify, "TRACE [OPTIONS]",
-	  "Check an instruction trace's grammar, flow and values", VERIFY_OPTIONS_HELP },
-	{ "slice", cmd_slice, "TRACE -o DIR [OPTIONS]",
-	  "Cut a trace of its own out of an instruction trace", SLICE_OPTIONS_HELP },
-	{ "export", cmd_export, "TRACE --to champsim|bbv [OPTIONS]",
-	  "Convert a stream for ChampSim or SimPoint", EXPORT_OPTIONS_HELP },
+	{ "dump", cmd_dump, "TRACE... [OPTIONS]",
+	  "Print a line for each event, or each instruction", DUMP_HELP },
+	{ "stat", cmd_stat, "TRACE... [OPTIONS]",
+	  "Show counts, losses, CPU time and calls' durations", STAT_HELP },
+	{ "latency", cmd_latency, "TRACE... [OPTIONS]",
+	  "Show who waited longest for a CPU, and what ran instead", LATENCY_HELP },
+	{ "view", cmd_view, "TRACE... [-o FILE] [OPTIONS]", "Draw timelines in an HTML file",
+	  VIEW_HELP },
+	{ "verify", cmd_verify, "TRACE... [--repair] [OPTIONS]",
+	  "Check all of a trace, or copy what can be read of it", VERIFY_HELP },
+	{ "slice", cmd_slice, "TRACE... -o DIR [OPTIONS]", "Cut a trace of its own out of another",
+	  SLICE_HELP },
+	{ "export", cmd_export, "TRACE... --to FORMAT [OPTIONS]",
+	  "Convert for Perfetto, CTF's readers, llvm-xray or a simulator", EXPORT_HELP },
 };
 
 #define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))

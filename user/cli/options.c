@@ -28,6 +28,9 @@ enum {
 	OPTION_MODE,
 	OPTION_LAYOUT,
 	OPTION_MAX_EVENT_SIZE,
+	OPTION_THREADS,
+	OPTION_LOOM,
+	OPTION_NO_ARGUMENTS,
 };
 
 static const struct option long_options[] = {
@@ -62,6 +65,8 @@ static const struct option long_options[] = {
 	{ "mode", required_argument, NULL, OPTION_MODE },
 	{ "layout", required_argument, NULL, OPTION_LAYOUT },
 	{ "max-event-size", required_argument, NULL, OPTION_MAX_EVENT_SIZE },
+	{ "loom", required_argument, NULL, OPTION_LOOM },
+	{ "no-arguments", no_argument, NULL, OPTION_NO_ARGUMENTS },
 	{},
 };
 
@@ -108,9 +113,15 @@ static int set_choice(const char *option, const char *text, const char *const *n
 	return 0;
 }
 
-static int check_only(const char *option, const char *text, const char *only)
+static int set_threads(struct options *options, const char *text)
 {
-	return find_choice(option, text, (const char *const[]){ only, NULL });
+	uint64_t count;
+
+	if (!parse_number(text, &count) || !count || count > KTAPE_MAX_THREADS)
+		return fail("--threads takes a number from 1 to %d, not '%s'", KTAPE_MAX_THREADS,
+			    text);
+	options->nr_threads = count;
+	return 0;
 }
 
 static int add_contexts(struct channel_options *channel, const char *list)
@@ -159,6 +170,10 @@ static int set_channel_option(struct channel_options *channel, int option, const
 		[KTAPE_MODE_OVERWRITE] = "overwrite",
 		NULL,
 	};
+	static const char *const formats[] = {
+		"ctf", [KTAPE_FORMAT_XTRACE... KTAPE_FORMAT_XTRACE_TASKS] = "", "xray", "ovni",
+		NULL,
+	};
 	static const char *const layouts[] = { KTAPE_LAYOUT_NAMES, NULL };
 	struct ktape_channel_attr *attr = &channel->attr;
 
@@ -169,6 +184,13 @@ static int set_channel_option(struct channel_options *channel, int option, const
 		return selection_add_function(&channel->selection, text);
 	case OPTION_FILTER:
 		return selection_set_filter(&channel->selection, text);
+	case OPTION_FORMAT:
+		return set_choice("--format", text, formats, &attr->format);
+	case OPTION_LOOM:
+		return lane_options_set_loom(attr, text);
+	case OPTION_NO_ARGUMENTS:
+		attr->flags |= KTAPE_CHANNEL_NO_ARGUMENTS;
+		return 0;
 	case OPTION_CONTEXT:
 		return add_contexts(channel, text);
 	case OPTION_MODE:
@@ -209,8 +231,8 @@ static int set_option(struct options *options, int option, const char *text)
 
 	switch (option) {
 	case 'o':
-		options->output = text;
-		return *text ? 0 : fail("-o needs the name of a directory");
+	case OPTION_COMPRESS ... OPTION_KEEP:
+		return delivery_set(&options->delivery, option, text);
 	case 'F':
 		options->follows = true;
 		return 0;
@@ -230,8 +252,8 @@ static int set_option(struct options *options, int option, const char *text)
 	case OPTION_NO_STATE_DUMP:
 		options->skips_state_dump = true;
 		return 0;
-	case OPTION_FORMAT:
-		return check_only("--format", text, "ctf");
+	case OPTION_THREADS:
+		return set_threads(options, text);
 	case OPTION_MAX_SIZE:
 		return set_size("--max-size", text, &options->max_size);
 	case OPTION_DURATION:
@@ -255,20 +277,30 @@ static int set_option(struct options *options, int option, const char *text)
 	}
 }
 
+static int check_delivery(struct options *options)
+{
+	for (unsigned int i = 0; i < options->nr_channels; i++) {
+		if (delivery_check_format(&options->delivery, options->channels[i].attr.format))
+			return -1;
+	}
+	return delivery_check(&options->delivery, options->is_flight);
+}
+
 /* Returns -1 after saying what is wrong. Either way, the caller ends with options_free(). */
 int options_parse(struct options *options, int argc, char **argv)
 {
 	int option;
 
 	*options = (struct options){};
-	while ((option = next_option(argc, argv, "+:o:e:Fp:", long_options))) {
+	while ((option =
+			next_option(argc, argv, "+:o:e:Fp:", delivery_add_options(long_options)))) {
 		if (option < 0 || set_option(options, option, optarg))
 			return -1;
 	}
 	if (optind < argc)
 		options->command = argv + optind;
 	options->nr_cpus = options->cpus.count ?: sysconf(_SC_NPROCESSORS_ONLN);
-	return channels_finish(options);
+	return channels_finish(options) ?: check_delivery(options);
 }
 
 void options_free(struct options *options)

@@ -5,22 +5,23 @@
 
 #include <sys/types.h>
 
+#include "cli/lane_options.h"
 #include "cli/triggers.h"
-#include "cli/units.h"
 #include "cli/xtrace_options.h"
+#include "daemon/delivery.h"
+#include "daemon/units.h"
 
 #define DEFAULT_CHANNEL "events"
 #define XTRACE_CHANNEL "xtrace"
 #define STATE_CHANNEL "state"
 
 #define SESSION_OPTIONS_HELP                                                                          \
-	"  -o, --output DIR     where the trace goes; made if it is missing\n"                        \
+	PLACE_HELP                                                                                    \
 	"  -p, --pid PID        only this process and its descendants\n"                              \
 	"      --cgroup PATH    only the tasks in or below this cgroup\n"                             \
 	"      --cpus LIST      only these CPUs, such as 0,2-3\n"                                     \
 	"      --clock CLOCK    monotonic or boot, in place of the CPU's counter\n"                   \
 	"      --no-state-dump  leave out the tasks, maps, interrupts and CPUs at the start\n"        \
-	"      --format ctf     the format of events\n"                                               \
 	"      --xtrace MODE    record every user instruction of each core or thread (aarch64)\n"     \
 	"      --trigger hint   record events only from one hint to the next (aarch64)\n"             \
 	"      --trigger TRIGGER  start, stop or take a snapshot when something happens; see below\n" \
@@ -36,13 +37,15 @@
 	"' and as defaults:\n"                                                                                     \
 	"      --channel NAME   begin a channel, with its own events and buffers\n" SELECTION_OPTIONS_HELP         \
 	"                       (with neither: scheduling, interrupts, system calls, user:*)\n" FILTER_OPTION_HELP \
+	"      --format FORMAT  ctf (default), or with a stream for each thread, xray or ovni\n"                   \
 	"      --context LIST   add to each event: tid, pid, vtid, vpid, comm, mode, node, size,\n"                \
 	"                       sequence, kernel-stack, user-stack, perf:cycles, perf:cpu-clock...\n"              \
 	"      --mode MODE      when a buffer is full: discard (default) or overwrite\n"                           \
 	"      --layout LAYOUT  packed (default) or aligned\n"                                                     \
-	"      --buffer-size N  for each CPU; a power of two (default 4M)\n"                                       \
+	"      --buffer-size N  for each CPU or thread; a power of two (default 4M)\n"                             \
 	"      --packet-size N  a power of two, at most half of the buffer (default 256K)\n"                       \
-	"      --max-event-size N  count larger events as lost (default 16K)\n" XTRACE_OPTIONS_HELP
+	"      --max-event-size N  count larger events as lost (default 16K)\n" LANE_OPTIONS_HELP                  \
+		XTRACE_OPTIONS_HELP
 
 struct channel_options {
 	struct ktape_channel_attr attr;
@@ -52,7 +55,7 @@ struct channel_options {
 };
 
 struct options {
-	const char *output;
+	struct delivery delivery;
 	struct channel_options channels[KTAPE_MAX_CHANNELS]; /* in the order of their creation */
 	unsigned int nr_channels;
 	struct channel_options defaults; /* what comes before any --channel */
@@ -60,6 +63,7 @@ struct options {
 	unsigned int nr_triggers;
 	struct cpu_list cpus; /* empty for all */
 	unsigned int nr_cpus;
+	uint32_t nr_threads; /* 0 for the default */
 	pid_t pid;
 	const char *cgroup;
 	uint32_t clock; /* enum ktape_clock_id */
@@ -67,6 +71,7 @@ struct options {
 	uint64_t duration_ns;
 	bool persists; /* the session outlives this process */
 	bool follows;
+	bool has_lanes;
 	bool has_xtrace;
 	struct xtrace_options xtrace;
 	bool has_hint_gate;

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/query_options.h"
 #include "cli/reading.h"
-#include "cli/units.h"
+#include "daemon/units.h"
+#include "copy/copy.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
+#include "read/alloc.h"
 #include "read/text.h"
+#include "trace/driver.h"
 
 #define MAX_LISTED 12
 
@@ -17,16 +22,6 @@ int reading_count(const char *option, const char *text, uint64_t *count)
 {
 	if (!parse_number(text, count) && !parse_count(text, count))
 		return fail("%s '%s' is not a count; give one such as 500 or 10M", option, text);
-	return 0;
-}
-
-int reading_pid(const char *text, uint32_t *pid)
-{
-	uint64_t number;
-
-	if (!parse_number(text, &number) || !number || number > INT32_MAX)
-		return fail("--pid '%s' is not a process id; 'ktape stat' lists a trace's", text);
-	*pid = number;
 	return 0;
 }
 
@@ -46,17 +41,16 @@ static int add_streams(struct reading *reading, const char *list)
 	return fail("--stream '%s' is not a list of thread ids or CPUs, such as 0,2", list);
 }
 
-static int set_path(struct reading *reading, const char *command, const char *path)
+static void add_path(struct reading *reading, const char *path)
 {
-	if (reading->path)
-		return fail("unexpected '%s'; %s reads one trace at a time", path, command);
-	reading->path = path;
-	return 0;
+	reading->path = reading->path ?: path;
+	name_list_add(&reading->query.paths, path, strlen(path));
 }
 
 static int set_capture(struct reading *reading, const char *text)
 {
 	reading->has_capture = true;
+	reading->for_instructions = "capture";
 	if (!parse_number(text, &reading->capture))
 		return fail("--capture '%s' is not a number; give the TIME of xtrace.TIME.*", text);
 	return 0;
@@ -68,17 +62,24 @@ int reading_next_option(struct reading *reading, int argc, char **argv, const ch
 	int option, err = 0;
 
 	while (!err && (option = next_option(argc, argv, letters, options))) {
+		option = option == 'e' ? OPTION_EVENT : option;
+		if (option >= OPTION_BEGIN && !reading->for_events)
+			reading->for_events = option_name(options, option);
 		if (option == 1)
-			err = set_path(reading, argv[0], optarg);
+			add_path(reading, optarg);
 		else if (option == OPTION_CAPTURE)
 			err = set_capture(reading, optarg);
 		else if (option == OPTION_STREAM)
 			err = add_streams(reading, optarg);
+		else if (option >= OPTION_PID)
+			err = query_set(&reading->query, option, optarg);
 		else
 			return option;
 	}
 	while (!err && optind < argc)
-		err = set_path(reading, argv[0], argv[optind++]);
+		add_path(reading, argv[optind++]);
+	if (reading->query.pids.count)
+		reading->pid = reading->query.pids.ids[0];
 	if (!err && !reading->path)
 		return fail("%s needs a trace; 'ktape %s --help' shows the form", argv[0], argv[0]);
 	return err;
@@ -149,6 +150,17 @@ static int choose_streams(struct reading *reading)
 
 int reading_open(struct reading *reading)
 {
+	const bool has_both = has_entry(reading->path, "ctf");
+
+	if (reading->for_events)
+		return fail("--%s is not for instruction traces; %s%s%s", reading->for_events,
+			    has_both ? "their events are in '" : "leave it out",
+			    has_both ? reading->path : "", has_both ? "/ctf'" : "");
+	if (reading->query.paths.count > 1)
+		return fail("unexpected '%s'; an instruction trace is read by itself",
+			    reading->query.paths.names[1]);
+	if (reading->query.pids.count > 1)
+		return fail("--pid takes one process of an instruction trace; give it one");
 	output_prepare_process();
 	if (xtrace_open(&reading->trace, reading->path))
 		return -1;
@@ -198,17 +210,86 @@ const struct xtrace_stream *reading_only_stream(const struct reading *reading)
 	return only;
 }
 
-int reading_close(struct reading *reading, int err)
+static int status_of(const struct reading *reading, const struct problems *problems, int err)
 {
-	const struct problems *problems = &reading->trace.problems;
-
 	if (fflush(stdout) || ferror(stdout))
 		err = fail("cannot write the output: %s", strerror(errno));
 	if (problems->count && !problems->is_quiet)
 		say("'%s' is damaged, so the result may be incomplete; 'ktape verify' checks all of it",
 		    reading->path);
-	if (problems->count)
-		err = -1;
+	return err || problems->count ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int reading_close(struct reading *reading, int err)
+{
+	const int status = status_of(reading, &reading->trace.problems, err);
+
 	xtrace_close(&reading->trace);
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return reading_free(reading, status);
+}
+
+bool reading_is_of_instructions(const struct reading *reading)
+{
+	return trace_is_of_instructions(reading->path);
+}
+
+int reading_open_events(struct reading *reading)
+{
+	for (unsigned int i = 0; i < reading->nr_streams; i++)
+		id_list_add(&reading->query.streams, reading->streams[i]);
+	signal(SIGXFSZ, SIG_IGN);
+	if (!walk_open(&reading->walk, &reading->query)) {
+		if (!reading->for_instructions)
+			return 0;
+		say("--%s is only for instruction traces; leave it out", reading->for_instructions);
+	}
+	walk_close(&reading->walk);
+	return -1;
+}
+
+int reading_open_timeline(struct reading *reading)
+{
+	const struct trace_set *set = &reading->walk.set;
+
+	if (reading_open_events(reading))
+		return -1;
+	for (size_t i = 0; i < set->nr_traces; i++) {
+		if (set->traces[i]->ops->format != FORMAT_XTRACE)
+			continue;
+		say("'%s' has instructions, and no times; try 'ktape stat', or record it with -e too",
+		    set->traces[i]->path);
+		walk_close(&reading->walk);
+		return -1;
+	}
+	return 0;
+}
+
+int reading_close_events(struct reading *reading, int err)
+{
+	const int status = status_of(reading, &reading->walk.set.problems, err);
+
+	walk_close(&reading->walk);
+	return reading_free(reading, status);
+}
+
+int reading_copy(struct reading *reading, const char *dir, bool to_ctf)
+{
+	if (reading_open_events(reading))
+		return reading_free(reading, EXIT_USAGE);
+	return reading_close_events(reading, copy_traces(&reading->walk, dir, to_ctf));
+}
+
+char *reading_name_beside(const struct reading *reading, const char *suffix)
+{
+	char *real = realpath(reading->path, NULL);
+	char *name = format_text("%s%s", real && real[1] ? basename(real) : "trace", suffix);
+
+	free(real);
+	return name;
+}
+
+int reading_free(struct reading *reading, int status)
+{
+	query_free(&reading->query);
+	return status;
 }

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -15,6 +14,7 @@
 #include "cli/setup.h"
 #include "cli/workload.h"
 #include "daemon/message.h"
+#include "daemon/timer.h"
 
 #define PROGRESS_INTERVAL_NS 250000000
 
@@ -32,7 +32,7 @@ struct recording {
 
 static int check_options(const struct options *options)
 {
-	if (!options->output)
+	if (!options->delivery.output)
 		return fail("record needs a directory for the trace: -o DIR");
 	if (options->follows && !options->command)
 		return fail("-F follows a command; give one after --, or use --pid");
@@ -71,14 +71,10 @@ static int open_target(pid_t pid)
 
 static int watch_timer(struct drain *drain, uint64_t interval_ns)
 {
-	const struct timespec interval = { (time_t)(interval_ns / NSEC_PER_SEC),
-					   (long)(interval_ns % NSEC_PER_SEC) };
-	const struct itimerspec setting = { interval, interval };
-	const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	const int timer = timer_open(interval_ns);
 
-	if (timer < 0 || timerfd_settime(timer, 0, &setting, NULL))
-		return fail("cannot set a timer: %s", strerror(errno));
-	drain_watch(drain, timer);
+	if (timer >= 0)
+		drain_watch(drain, timer);
 	return timer;
 }
 
@@ -105,10 +101,8 @@ static void show_progress(struct recording *recording)
 {
 	const struct totals totals = report_get_totals(recording->session);
 	const struct drain_stats stats = drain_get_stats(recording->drain);
-	uint64_t ticks;
 
-	if (read(recording->progress, &ticks, sizeof(ticks)) == sizeof(ticks))
-		recording->ticks += ticks;
+	recording->ticks += timer_take(recording->progress);
 	/* Neither scribble on another job's terminal, nor be stopped for it. */
 	if (tcgetpgrp(STDERR_FILENO) < 0 || tcgetpgrp(STDERR_FILENO) == getpgrp())
 		report_progress(&totals, &stats,
@@ -150,10 +144,9 @@ static int begin(struct recording *recording)
 			       &recording->session);
 	if (status)
 		return status;
-	recording->drain = options->is_flight ?
-				   drain_create_flight(recording->session, options->output) :
-				   drain_create(recording->session, options->output,
-						options->max_size ?: UINT64_MAX);
+	recording->drain = drain_create(
+		recording->session, &(struct drain_plan){ name, &options->delivery,
+							  options->max_size, options->is_flight });
 	if (!recording->drain || setup_start(recording->session) || watch_everything(recording))
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
@@ -177,6 +170,8 @@ static int drain_to_the_end(struct recording *recording)
 			should_end = take_signal(recording);
 			drain_watch(drain, fd);
 		}
+		if (recording->nr_interrupts > 1)
+			drain_give_up(drain);
 		if (should_end)
 			ktape_session_destroy(recording->session);
 	}
@@ -184,7 +179,7 @@ static int drain_to_the_end(struct recording *recording)
 	stats = drain_get_stats(drain);
 	totals = report_get_totals(recording->session);
 	err = drain_destroy(drain);
-	report_summary(recording->session, &totals, &stats, recording->options->output);
+	report_summary(recording->session, &totals, &stats, recording->options->delivery.output);
 	close(recording->session);
 	return err || stats.has_failed || fd == DRAIN_FAILED ? -1 : 0;
 }
@@ -211,6 +206,8 @@ static int record(struct options *options)
 	status = setup_check(options);
 	if (status)
 		return status;
+	if (delivery_claim_stdout(&options->delivery))
+		return EXIT_FAILURE;
 	if (options->command && workload_prepare(workload, options->command))
 		return workload->status;
 	status = begin(&recording);

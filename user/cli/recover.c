@@ -11,11 +11,11 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/recover_list.h"
-#include "cli/units.h"
+#include "daemon/units.h"
 #include "daemon/message.h"
 #include "daemon/output.h"
+#include "read/progress.h"
 #include "recover/check.h"
-#include "recover/progress.h"
 #include "recover/stream.h"
 
 /* The dump is truncated or damaged, and what is left of it has been saved or listed. */
@@ -120,6 +120,9 @@ static void report(const struct session *session, const struct survey *survey,
 	if (survey->nr_without_ring)
 		say("%s: the writers' state is missing for %u stream%s, and with it the newest packet and the oldest",
 		    session->name, survey->nr_without_ring, plural(survey->nr_without_ring));
+	if (totals->nr_unserved)
+		say("%s: %" PRIu64 " thread%s went unrecorded, because no stream was free",
+		    session->name, totals->nr_unserved, plural(totals->nr_unserved));
 	if (totals->nr_gone)
 		say("%s: left out %" PRIu64 " missing or damaged packet%s", session->name,
 		    totals->nr_gone, plural(totals->nr_gone));
@@ -152,7 +155,7 @@ static int save(struct recovery *recovery, struct session *session, bool is_stal
 	if (make_folder(recovery, choose_folder(recovery, session->name, is_stale), path))
 		return -1;
 	progress_begin(session->name, survey.nr_pieces);
-	err = image_save(&session->image, path, &totals);
+	err = image_save(&session->image, path, &(struct storage){}, &totals);
 	progress_end();
 	if (err)
 		return -1;

@@ -6,12 +6,12 @@
 #include <time.h>
 
 #include "cli/recover_list.h"
-#include "cli/units.h"
+#include "daemon/units.h"
 #include "recover/stream.h"
 
 static const char *const container_names[] = { "raw", "elf", "kdump" };
 static const char *const liveness_names[] = { "live", "doubtful", "stale", "orphaned" };
-static const char *const format_names[] = { "ctf", "xtrace", "xtrace-snapshot", "xtrace-tasks" };
+static const char *const format_names[] = { KTAPE_FORMAT_NAMES };
 static const char *const mode_names[] = { KTAPE_MODE_NAMES };
 
 struct style {
@@ -83,10 +83,10 @@ static void text_channel(const struct ktape_channel_info *channel, const struct 
 	printf("    %s: %s, %s, %u stream%s, %s", channel->name, format_names[channel->format],
 	       mode_names[channel->mode], survey->nr_streams, survey->nr_streams == 1 ? "" : "s",
 	       format_size(survey->bytes).text);
-	if (channel->format <= KTAPE_FORMAT_XTRACE)
+	if (channel->format <= KTAPE_FORMAT_XTRACE || ktape_format_has_lanes(channel->format))
 		printf(", %" PRIu64 " %s%s, %" PRIu64 " lost, %" PRIu64 " half written",
 		       survey->nr_events,
-		       channel->format == KTAPE_FORMAT_CTF ? "event" : "instruction",
+		       channel->format == KTAPE_FORMAT_XTRACE ? "instruction" : "event",
 		       survey->nr_events == 1 ? "" : "s", survey->nr_lost, survey->nr_torn);
 	putchar('\n');
 }

@@ -5,8 +5,8 @@
 
 #include "cli/options.h"
 #include "cli/report.h"
-#include "cli/units.h"
 #include "daemon/message.h"
+#include "daemon/units.h"
 #include "lib/select.h"
 
 struct phrase {
@@ -18,6 +18,11 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+static bool takes_events(const struct ktape_channel_info *channel)
+{
+	return channel->format == KTAPE_FORMAT_CTF || ktape_format_has_lanes(channel->format);
+}
+
 struct totals report_get_totals(int session)
 {
 	struct ktape_channel_info channel;
@@ -27,7 +32,7 @@ struct totals report_get_totals(int session)
 	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
 		struct ktape_channel_info *sum = &totals.instructions;
 
-		if (channel.format == KTAPE_FORMAT_CTF)
+		if (takes_events(&channel))
 			sum = &totals.events;
 		else if (channel.format != KTAPE_FORMAT_XTRACE)
 			continue;
@@ -164,14 +169,38 @@ static void report_losses(const struct ktape_channel_info *channel)
 	    format_size_option(channel->max_event_size ?: KTAPE_DEFAULT_EVENT_SIZE).text);
 }
 
+static void report_lanes(const struct ktape_channel_info *channel)
+{
+	if (!channel->written && !channel->lost && !channel->unserved)
+		say("the recording is empty, because %s",
+		    channel->format == KTAPE_FORMAT_XRAY ?
+			    "no thread made any of the chosen calls; a function may have been inlined, or be in another copy of its file" :
+			    "none of the chosen threads ran");
+	if (channel->unserved)
+		say("%llu thread%s went unrecorded, because none of the %u streams was free; raise --threads",
+		    channel->unserved, plural(channel->unserved), channel->stream_limit);
+	if (channel->lost > channel->lost_unplaced)
+		say("a thread's buffer was full, its calls or marks too deep or unbalanced, or a mark too large; raise --buffer-size (now %s), or select less%s",
+		    format_size_option(channel->buffer_size).text,
+		    channel->format == KTAPE_FORMAT_XRAY &&
+				    !(channel->flags & KTAPE_CHANNEL_NO_ARGUMENTS) ?
+			    ", or add --no-arguments" :
+			    "");
+	if (channel->lost_unplaced)
+		say("%llu of the lost events were calls from inside another probe, or marks that could not be read",
+		    channel->lost_unplaced);
+}
+
 static void report_channels(int session, bool has_ended)
 {
 	struct ktape_channel_info channel;
 
 	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++) {
-		if (channel.format != KTAPE_FORMAT_CTF)
+		if (!takes_events(&channel))
 			continue;
-		if (channel.lost)
+		if (ktape_format_has_lanes(channel.format))
+			report_lanes(&channel);
+		else if (channel.lost)
 			report_losses(&channel);
 		if (has_ended)
 			report_pending(session, &channel);
@@ -266,6 +295,9 @@ void report_summary(int session, const struct totals *totals, const struct drain
 	if (events->overwritten)
 		length = snprintf(more.text, sizeof(more.text), ", %llu overwritten",
 				  events->overwritten);
+	if (stats && stats->delivered_bytes && stats->delivered_bytes < stats->bytes)
+		length += snprintf(more.text + length, sizeof(more.text) - length,
+				   ", compressed to %s", format_size(stats->delivered_bytes).text);
 	if (instructions->written)
 		snprintf(more.text + length, sizeof(more.text) - length, ", %.2f%% stepped",
 			 100.0 * (double)totals->session.xtrace_steps /

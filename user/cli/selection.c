@@ -60,18 +60,26 @@ static void refuse_pattern(const char *at)
 {
 	char pattern[KTAPE_PATTERN_SIZE], *list;
 	struct nearest nearest = { .typed = pattern };
+	struct ktape_listed_event *events;
 	const int device = ktape_open();
+	int count = 0;
 
 	snprintf(pattern, sizeof(pattern), "%.*s", (int)strcspn(at, KTAPE_PATTERN_SEPARATORS), at);
 	if (device >= 0) {
+		count = ktape_describe(device, 0, pattern, &events);
+		free(events);
 		if (ktape_get_events(device, &list) >= 0) {
 			nearest_offer_events(&nearest, list);
 			free(list);
 		}
 		close(device);
 	}
-	say("no event matches '%s'; did you mean '%s'? 'ktape list' shows them all, and '+%s' stands for those of a module that is loaded later",
-	    pattern, nearest.name, pattern);
+	if (count > 0)
+		say("only CTF can record '%s'; XRay takes syscalls:*, --function and user:mark, and ovni has the schedule, syscalls:* and user:mark",
+		    pattern);
+	else
+		say("no event matches '%s'; did you mean '%s'? 'ktape list' shows them all, and '+%s' stands for those of a module that is loaded later",
+		    pattern, nearest.name, pattern);
 }
 
 /* Says what the library has to say of @patterns and @filter, and returns an exit status. */
@@ -151,6 +159,9 @@ int selection_add_function(struct selection *selection, const char *function)
 	}
 	if (!strchr(function, ':') && has_function_pattern(selection, pattern))
 		return fail("two functions are called '%s'; give the program's another label",
+			    function);
+	if (strpbrk(pattern, "*?[") && has_function_pattern(selection, pattern))
+		return fail("two files have the name in '%s'; tell them apart with LABEL=PATH:GLOB",
 			    function);
 
 	functions =

@@ -8,7 +8,7 @@
 #define SELECTION_OPTIONS_HELP                                                             \
 	"  -e, --event LIST     names or group:names, with globs; see 'ktape list'.\n"     \
 	"                       !PATTERN disables; +PATTERN waits for a module's events\n" \
-	"      --function F     entry and return of the kernel's NAME, or of PATH:SYMBOL\n"
+	"      --function F     entry and return of the kernel's NAME or of PATH:SYMBOL; globs too\n"
 
 #define FILTER_OPTION_HELP \
 	"      --filter EXPR    only where EXPR holds, such as 'fd > 2 && comm ~ \"sh*\"'\n"

@@ -13,6 +13,7 @@
 #include "daemon/output.h"
 
 #define MAX_NAME_SUFFIX 1000
+#define FIRST_WITH_LANES 5 /* of the versions 0.N */
 #define COUNTER_CONTEXTS (~0ULL << KTAPE_CONTEXT_CYCLES)
 
 static const char *hint_option(const struct options *options)
@@ -51,7 +52,9 @@ int setup_check(struct options *options)
 	for (unsigned int i = 0; !status && i < options->nr_triggers; i++)
 		status = selection_check(&options->triggers[i].selection, device);
 	close(device);
-	if (!status && options->output && output_check(options->output, !options->has_xtrace))
+	if (!status && options->delivery.output && !delivery_is_remote(&options->delivery) &&
+	    output_check(options->delivery.output,
+			 !options->has_xtrace && !options->has_lanes && !options->delivery.rotates))
 		return EXIT_FAILURE;
 	return status;
 }
@@ -119,6 +122,10 @@ static int refuse_channel(int device, const struct options *options,
 		return fail(
 			"--start: the first instruction of '%s' is a breakpoint; choose another function",
 			options->xtrace.symbol);
+	if (ktape_format_has_lanes(attr->format) && (err == -EINVAL || err == -E2BIG) &&
+	    !ktape_get_info(device, &info) && !info.version_major &&
+	    info.version_minor < FIRST_WITH_LANES)
+		return fail("the loaded module is too old for that --format; reload it");
 	return fail("cannot create the channel '%s': %s", attr->name, strerror(-err));
 }
 
@@ -135,6 +142,9 @@ static int add_channel(int device, int session, const struct options *options,
 	if (attr.format == KTAPE_FORMAT_CTF && !(attr.flags & KTAPE_CHANNEL_STATE_DUMP) &&
 	    selection_is_empty(&channel->selection))
 		say("channel '%s' has no events until 'ktape enable' gives it some", attr.name);
+	/* No filter of calls applies to marks. */
+	if (ktape_format_has_lanes(attr.format))
+		ktape_channel_switch(session, id, "user:mark", true);
 	return selection_enable(&channel->selection, session, id);
 }
 

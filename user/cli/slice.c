@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* ktape slice: a trace that begins at one of another's snapshots. */
+/* ktape slice: a part of a trace, as a trace of its own. */
 #include "analysis/slice.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -8,8 +8,9 @@
 static int parse(struct reading *reading, struct slice_options *slice, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "capture", required_argument, NULL, OPTION_CAPTURE },
-		{ "stream", required_argument, NULL, OPTION_STREAM },
+		STREAM_OPTIONS,
+		TIME_OPTIONS,
+		VALUED("channel", OPTION_CHANNEL),
 		{ "output", required_argument, NULL, 'o' },
 		{ "snapshot", required_argument, NULL, 's' },
 		{ "count", required_argument, NULL, 'n' },
@@ -23,6 +24,8 @@ static int parse(struct reading *reading, struct slice_options *slice, int argc,
 			return -1;
 		if (option == 'o')
 			slice->directory = optarg;
+		else
+			reading->for_instructions = option_name(options, option);
 	}
 	if (!option && !slice->directory)
 		return fail("slice needs a new directory to write to; add -o DIR");
@@ -38,11 +41,15 @@ int cmd_slice(int argc, char **argv)
 	const struct xtrace_capture *capture;
 	struct reading reading = {};
 
-	if (parse(&reading, &options, argc, argv) || reading_open(&reading))
-		return EXIT_USAGE;
+	if (parse(&reading, &options, argc, argv))
+		return reading_free(&reading, EXIT_USAGE);
+	if (!reading_is_of_instructions(&reading))
+		return reading_copy(&reading, options.directory, false);
+	if (reading_open(&reading))
+		return reading_free(&reading, EXIT_USAGE);
 	capture = reading_only_capture(&reading);
 	if (capture)
 		return reading_close(&reading, xtrace_slice(capture, &options));
 	xtrace_close(&reading.trace);
-	return EXIT_USAGE;
+	return reading_free(&reading, EXIT_USAGE);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ktape start: a session that stays in the kernel, with a ktaped to drain it. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,20 +14,36 @@ static int check_options(const struct options *options)
 {
 	if (options->command || options->follows || options->duration_ns || options->max_size)
 		return fail("a command, -F, --duration and --max-size belong to 'ktape record'");
-	if (options_use_hints(options) && !options->output && !options->is_flight)
+	if (options_use_hints(options) && !options->delivery.output && !options->is_flight)
 		return fail("hints need the daemon, which finds them; give -o DIR, or --flight");
 	return 0;
 }
 
 static int run_daemon(const char *name, const struct options *options)
 {
+	const struct delivery *delivery = &options->delivery;
+	const char *arguments[NR_DELIVERY_OPTIONS + 4] = {};
+	char words[NR_DELIVERY_OPTIONS][128];
 	struct ktape_message message;
+	size_t count = 0;
 	int err;
 
-	if (!options->output && !options_use_hints(options))
+	if (!delivery->output && !options_use_hints(options))
 		return EXIT_SUCCESS;
-	err = (options->is_flight ? ktape_session_watch : ktape_session_save)(name, options->output,
-									      &message);
+	for (int i = 0; i < NR_DELIVERY_OPTIONS; i++) {
+		const char *value = delivery->given[i];
+
+		if (!value)
+			continue;
+		snprintf(words[i], sizeof(words[i]), "--%s%s%s",
+			 delivery_option_name(OPTION_COMPRESS + i), *value ? "=" : "", value);
+		arguments[count++] = words[i];
+	}
+	if (options->is_flight)
+		arguments[count++] = "--flight";
+	arguments[count++] = delivery->output ? "-o" : NULL;
+	arguments[count] = delivery->output;
+	err = ktape_session_deliver(name, arguments, &message);
 	say_lines(&message);
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -41,9 +58,9 @@ static int create(const char *name, struct options *options)
 	status = run_daemon(name, options) ?: setup_start(session);
 	if (status)
 		ktape_session_destroy(session);
-	else if (!options->output && options->is_flight)
+	else if (!options->delivery.output && options->is_flight)
 		say("'ktape snapshot %s -o DIR' saves what the buffers hold", name);
-	else if (!options->output)
+	else if (!options->delivery.output)
 		say("nothing reads '%s' yet; 'ktaped -o DIR %s' saves its events", name, name);
 	close(session);
 	return status;

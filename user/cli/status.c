@@ -11,7 +11,7 @@
 
 #include "cli/commands.h"
 #include "cli/triggers.h"
-#include "cli/units.h"
+#include "daemon/units.h"
 #include "daemon/connect.h"
 #include "daemon/message.h"
 
@@ -39,6 +39,8 @@ static void print_text(int session, const char *name, const struct ktape_session
 		       channel.read, channel.lost);
 		if (channel.mode == KTAPE_MODE_OVERWRITE)
 			printf("%llu overwritten, ", channel.overwritten);
+		if (channel.unserved)
+			printf("%llu threads without a stream, ", channel.unserved);
 		puts(format_size(channel.memory).text);
 	}
 	while (trigger_next(session, &trigger))
@@ -73,9 +75,9 @@ static void print_json(int session, const char *name, const struct ktape_session
 	printf("{\"name\": \"%s\", \"state\": \"%s\", \"reader\": %d, \"channels\": [", name,
 	       state_name(info), info->reader);
 	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++)
-		printf("%s{\"name\": \"%s\", \"written\": %llu, \"read\": %llu, \"lost\": %llu, \"memory\": %llu, \"overwritten\": %llu}",
+		printf("%s{\"name\": \"%s\", \"written\": %llu, \"read\": %llu, \"lost\": %llu, \"memory\": %llu, \"overwritten\": %llu, \"unserved_threads\": %llu}",
 		       id ? ", " : "", channel.name, channel.written, channel.read, channel.lost,
-		       channel.memory, channel.overwritten);
+		       channel.memory, channel.overwritten, channel.unserved);
 	printf("], ");
 	print_triggers_json(session, info);
 	printf("}");

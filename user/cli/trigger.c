@@ -7,7 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/triggers.h"
-#include "cli/units.h"
+#include "daemon/units.h"
 #include "daemon/connect.h"
 #include "daemon/message.h"
 

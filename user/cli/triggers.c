@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/triggers.h"
-#include "cli/units.h"
+#include "daemon/units.h"
 #include "daemon/message.h"
 
 #define BLANKS " \t\r\n"

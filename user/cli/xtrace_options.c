@@ -55,17 +55,6 @@ static int set_count(const char *name, const char *text, __u64 *count)
 	return 0;
 }
 
-static int set_threads(struct ktape_channel_attr *attr, const char *text)
-{
-	uint64_t count;
-
-	if (!parse_number(text, &count) || !count || count > KTAPE_MAX_THREADS)
-		return fail("--threads takes a number from 1 to %d, not '%s'", KTAPE_MAX_THREADS,
-			    text);
-	attr->nr_threads = count;
-	return 0;
-}
-
 static int set_split(struct ktape_channel_attr *attr, const char *text)
 {
 	uint64_t size;
@@ -79,11 +68,14 @@ static int set_split(struct ktape_channel_attr *attr, const char *text)
 
 int xtrace_options_set(struct options *options, enum xtrace_option option, const char *text)
 {
-	static const char *const names[] = {
-		NULL,	      "--start",	"--instructions", "--all-threads",
-		"--threads",  "--memory-order", "--split",	  "--snapshot-interval",
-		"--step-only"
-	};
+	static const char *const names[] = { NULL,
+					     "--start",
+					     "--instructions",
+					     "--all-threads",
+					     "--memory-order",
+					     "--split",
+					     "--snapshot-interval",
+					     "--step-only" };
 	const char *name = names[option - OPTION_XTRACE];
 	struct xtrace_options *xtrace = &options->xtrace;
 	struct ktape_channel_attr *attr = &xtrace->attr;
@@ -98,8 +90,6 @@ int xtrace_options_set(struct options *options, enum xtrace_option option, const
 		return set_count(name, text, &attr->max_instructions);
 	case OPTION_SNAPSHOT_INTERVAL:
 		return set_count(name, text, &attr->snapshot_interval);
-	case OPTION_THREADS:
-		return set_threads(attr, text);
 	case OPTION_SPLIT:
 		return set_split(attr, text);
 	case OPTION_ALL_THREADS:
@@ -125,6 +115,7 @@ int xtrace_options_finish(struct options *options)
 			       fail("%s is for instruction traces; add --xtrace thread or --xtrace core",
 				    options->xtrace.first_name) :
 			       0;
+	attr->nr_threads = options->nr_threads;
 	if (!has_threads && (attr->nr_threads || attr->flags & KTAPE_CHANNEL_ALL_THREADS))
 		return fail(
 			"--threads and --all-threads are for --xtrace thread; core mode records whatever runs on its CPUs");

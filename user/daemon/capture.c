@@ -12,14 +12,6 @@
 
 #define NS_PER_S 1000000000
 
-/* A dump's clock may say anything. */
-static int64_t wall_seconds(const struct ktape_session_info *info, uint64_t time)
-{
-	const __int128_t ns = (__int128_t)time * NS_PER_S / MAX(info->clock_hz, 1);
-
-	return MIN(ns + info->realtime_offset_ns, INT64_MAX) / NS_PER_S;
-}
-
 static struct capture *create_named(struct output *output, int64_t name)
 {
 	struct capture *capture = malloc(sizeof(*capture));
@@ -38,8 +30,8 @@ static struct capture *create_named(struct output *output, int64_t name)
 /* For core mode. */
 struct capture *capture_create(struct output *output, uint32_t number, uint64_t time)
 {
-	struct capture *capture = create_named(
-		output, MAX(wall_seconds(&output->info, time), output->last_capture_name + 1));
+	struct capture *capture = create_named(output, MAX(output_wall_ns(output, time) / NS_PER_S,
+							   output->last_capture_name + 1));
 
 	if (capture)
 		capture->number = number;
@@ -83,6 +75,10 @@ static int add_file(struct output_file *file, struct capture *capture, uint32_t 
 
 int capture_add_core(struct output_file *file, struct capture *capture)
 {
+	const uint32_t i = find_member(capture, file->cpu);
+
+	if (i < capture->nr_members && capture->members[i].formats & format_bit(file))
+		return fail("a stream of instructions goes on after the end of its capture");
 	return add_file(file, capture, file->cpu);
 }
 
@@ -136,9 +132,7 @@ int capture_open_file(struct output_file *file)
 	/* All parts are renamed together. */
 	member.is_main = file->part ? !!strstr(file->name, ".hint9.") : member.is_main;
 	capture_file_name(file->name, file->capture, &member, file->channel->format, file->part);
-	file->size = 0;
-	file->fd = output_create(file->output, file->name);
-	return file->fd < 0 ? -1 : 0;
+	return output_file_create(file);
 }
 
 /* A CPU that started at hint 13 can become the main core afterwards. */
@@ -156,11 +150,15 @@ int capture_close_file(struct output_file *file)
 		return err;
 	for (uint32_t part = 0; part <= file->part; part++) {
 		char old[NAME_MAX], new[NAME_MAX];
+		int error;
 
 		capture_file_name(old, file->capture, &before, file->channel->format, part);
 		capture_file_name(new, file->capture, member, file->channel->format, part);
-		if (renameat(output->dir, old, output->dir, new))
-			return output_fail(output, new, errno);
+		error = renameat(output->dir, old, output->dir, new) ?
+				errno :
+				store_rename_table(output->dir, old, new);
+		if (error)
+			return output_fail(output, new, error);
 	}
 	return err;
 }

@@ -1,38 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Saves an image through the same files as a drained session. */
-#include <sys/param.h>
+#include <ktape/ctf.h>
 
 #include "daemon/image.h"
 #include "daemon/message.h"
-#include "daemon/output.h"
 
-#define CHUNK_SIZE (256U << 10)
+struct saver {
+	struct ctf_taker taker;
+	struct output output;
+};
+
+uint8_t *image_load(struct image_stream *stream, const struct piece *piece, uint32_t from,
+		    size_t room)
+{
+	static struct scratch scratch;
+	const uint32_t size = piece->size - from;
+	uint8_t *bytes = scratch_get(&scratch, room + size + KTAPE_CTF_ALIGNMENT);
+	int ret = bytes ? 0 : fail("out of memory");
+
+	if (!ret && size)
+		ret = stream->image->ops->read(stream, piece, from, bytes + room, size);
+	if (ret == PIECE_IS_GONE)
+		say("a packet of channel '%s' changed while it was being read",
+		    stream->channel->name);
+	return ret ? NULL : bytes;
+}
 
 int image_copy(struct image_stream *stream, const struct piece *piece, uint32_t from,
-	       const struct output *output, const char *name, int fd, uint64_t offset)
+	       struct output_file *file)
 {
-	static char chunk[CHUNK_SIZE];
+	const uint8_t *bytes = image_load(stream, piece, from, 0);
 
-	for (uint32_t at = from, size; at < piece->size; at += size) {
-		int ret;
-
-		size = MIN(piece->size - at, sizeof(chunk));
-		ret = stream->image->ops->read(stream, piece, at, chunk, size);
-		if (ret == PIECE_IS_GONE)
-			return fail("a packet of %s changed while it was being read", name);
-		if (ret || output_write(output, name, fd, chunk, size, offset + at - from))
-			return -1;
-	}
+	if (!bytes || output_file_write(file, bytes, piece->size - from))
+		return -1;
+	file->size += piece->size - from;
 	return 0;
 }
 
-int image_save(struct image *image, const char *path, struct image_totals *totals)
+static int open_file(struct ctf_taker *taker, struct output_file *file)
 {
-	struct output output;
+	return output_file_open(file, &((struct saver *)taker)->output);
+}
+
+static int put_packet(struct ctf_taker *taker, struct output_file *file,
+		      const struct ktape_packet *packet, const void *data)
+{
+	return output_file_put(file, packet, data);
+}
+
+int image_save(struct image *image, const char *path, const struct storage *storage,
+	       struct image_totals *totals)
+{
+	struct saver saver = { .taker = { open_file, put_packet } };
+	struct output *output = &saver.output;
 	int err;
 
 	output_prepare_process();
-	err = output_open_image(&output, path, image) ?: image_save_ctf(image, &output, totals);
-	err = err ?: image_save_xtrace(image, &output, totals);
-	return output_close(&output) ?: err;
+	err = output_open_image(output, path, image, storage);
+	err = err ?: image_give_ctf(image, &saver.taker, totals);
+	err = err ?: image_save_xtrace(image, output, totals);
+	err = err ?: image_save_lanes(image, output, totals);
+	return output_close(output) ?: err;
 }

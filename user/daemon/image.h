@@ -6,7 +6,7 @@
 #ifndef KTAPE_IMAGE_H
 #define KTAPE_IMAGE_H
 
-#include <ktape/ktape.h>
+#include "daemon/output.h"
 
 /* A row of whole records: a packet without its header and padding, or a part of one. */
 struct piece {
@@ -24,6 +24,9 @@ struct piece {
 };
 
 #define UNKNOWN_POSITION UINT64_MAX
+
+#define IMAGE_MAX_METADATA (32U << 20)
+#define IMAGE_MAX_STREAMS 8192 /* in a channel */
 
 struct image_stream {
 	struct image *image;
@@ -52,11 +55,14 @@ struct image_ops {
 struct image {
 	const struct image_ops *ops;
 	struct ktape_session_info info; /* nr_channels, vector_bits, uuid and the clock */
-	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS]; /* all but the counts */
+	struct ktape_channel_info
+		channels[KTAPE_MAX_CHANNELS]; /* a dump has only their tallies of the counts */
 	const char *metadata;
 	uint32_t metadata_length;
 	const char *maps; /* whole lines */
 	uint32_t maps_length;
+	const char *legend; /* likewise */
+	uint32_t legend_length;
 };
 
 /* All of a packet but its header. */
@@ -90,18 +96,45 @@ struct image_totals {
 	uint64_t nr_earlier; /* events and instructions that had been overwritten */
 	uint64_t nr_gone; /* pieces */
 	uint64_t nr_captures;
+	uint64_t nr_unserved; /* threads that XRay or ovni had no stream for */
 };
 
 /* Writes an ordinary trace. */
-int image_save(struct image *image, const char *path, struct image_totals *totals);
+int image_save(struct image *image, const char *path, const struct storage *storage,
+	       struct image_totals *totals);
+
+/* Takes the packets that are made of an image's CTF streams. @file is the taker's to use. */
+struct ctf_taker {
+	int (*open)(struct ctf_taker *taker, struct output_file *file);
+	int (*put)(struct ctf_taker *taker, struct output_file *file,
+		   const struct ktape_packet *packet, const void *data);
+};
+
+int image_give_ctf(struct image *image, struct ctf_taker *taker, struct image_totals *totals);
+
+/* For a live session. The first takes its info and channels, and the second any text that has grown. */
+int image_query(struct image *image, int session);
+/* It takes the metadata only if it has less than @metadata_length. */
+int image_query_texts(struct image *image, int session, uint32_t metadata_length);
+void image_free_texts(struct image *image);
+
+/* For what another machine, or a dump, says of a session. These print nothing. */
+bool image_is_name(const char name[KTAPE_NAME_SIZE]);
+bool image_has_sound_clock(const struct ktape_session_info *info);
+bool image_has_channel(const struct image *image, const char *name);
+/* Could it be the next of the image's channels? Its name is not looked at. */
+bool image_takes_channel(const struct image *image, const struct ktape_channel_info *channel,
+			 uint32_t vector_bits);
 
 /* For the formats. */
-struct output;
 
-/* Appends a piece's bytes from @from on to @fd, at @offset. */
+/* Reads a piece's bytes from @from on, to @room bytes into memory that lasts until the next call. */
+uint8_t *image_load(struct image_stream *stream, const struct piece *piece, uint32_t from,
+		    size_t room);
+/* Appends them to @file. */
 int image_copy(struct image_stream *stream, const struct piece *piece, uint32_t from,
-	       const struct output *output, const char *name, int fd, uint64_t offset);
-int image_save_ctf(struct image *image, struct output *output, struct image_totals *totals);
+	       struct output_file *file);
+int image_save_lanes(struct image *image, struct output *output, struct image_totals *totals);
 int image_save_xtrace(struct image *image, struct output *output, struct image_totals *totals);
 
 #endif /* KTAPE_IMAGE_H */

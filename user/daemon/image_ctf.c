@@ -6,63 +6,44 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include <ktape/ctf.h>
-
+#include "daemon/ctf_wrap.h"
 #include "daemon/image.h"
 #include "daemon/message.h"
-#include "daemon/output.h"
 
 struct copy {
 	struct image_stream *stream;
+	struct ctf_taker *taker;
 	struct output_file file;
 	struct image_totals *totals;
 	uint32_t index; /* of the next piece */
 	uint32_t nr_gone; /* since the last packet */
 	uint64_t lost_before; /* the first packet */
-	struct ktape_packet_desc last;
+	struct ktape_packet last;
 };
 
 static int write_packet(struct copy *copy, const struct piece *piece, uint64_t total_lost)
 {
-	static const uint8_t zeros[KTAPE_CTF_ALIGNMENT];
-	struct output_file *file = &copy->file;
-	const uint32_t header_size = file->channel->header_size;
-	const uint32_t end = header_size + piece->size;
-	const uint32_t padding =
-		file->channel->layout == KTAPE_LAYOUT_ALIGNED ? -end % KTAPE_CTF_ALIGNMENT : 0;
-	union {
-		struct ktape_ctf_packet packet;
-		uint8_t padded[roundup(sizeof(struct ktape_ctf_packet), KTAPE_CTF_ALIGNMENT)];
-	} header = { .padded = {} };
-	const struct ktape_packet_desc desc = {
+	struct image_stream *stream = copy->stream;
+	uint8_t *data = image_load(stream, piece, 0, stream->channel->header_size);
+	struct ktape_packet packet = {
 		.seq = piece->seq,
 		.time_begin = piece->time_begin,
 		.time_end = piece->time_end,
 		.total_lost = total_lost,
-		.tag = piece->size ? padding : header_size - sizeof(header.packet),
-		.used = end + padding,
+		.nr_events = piece->nr_events,
 	};
-	const struct ktape_packet packet = { .seq = desc.seq,
-					     .time_begin = desc.time_begin,
-					     .time_end = desc.time_end,
-					     .total_lost = desc.total_lost,
-					     .tag = desc.tag,
-					     .used = desc.used };
 
-	ktape_ctf_put_packet(&header.packet, &desc, file->output->info.uuid, file->channel->channel,
-			     file->cpu);
-	if (output_write(file->output, file->name, file->fd, &header, header_size, file->size) ||
-	    image_copy(copy->stream, piece, 0, file->output, file->name, file->fd,
-		       file->size + header_size) ||
-	    output_write(file->output, file->name, file->fd, zeros, padding, file->size + end) ||
-	    file->ops->after_packet(file, &packet))
-		return output_file_cut(file);
+	if (!data)
+		return -1;
+	ctf_wrap(&packet, data, piece->size, stream->image->info.uuid, stream->channel,
+		 stream->number);
+	if (copy->taker->put(copy->taker, &copy->file, &packet, data))
+		return -1;
 
-	file->size += desc.used;
-	copy->totals->bytes += desc.used;
+	copy->totals->bytes += packet.used;
 	copy->totals->nr_events += piece->nr_events;
 	copy->totals->nr_lost += total_lost - copy->last.total_lost;
-	copy->last = desc;
+	copy->last = packet;
 	copy->nr_gone = 0;
 	return 0;
 }
@@ -70,7 +51,7 @@ static int write_packet(struct copy *copy, const struct piece *piece, uint64_t t
 /* How many losses a packet can report, of the stream's @total. The first must report none. */
 static uint64_t reportable(const struct copy *copy, uint64_t total)
 {
-	if (!copy->file.size)
+	if (!copy->last.used)
 		return 0;
 	return MAX(total - MIN(total, copy->lost_before), copy->last.total_lost);
 }
@@ -81,7 +62,7 @@ static int copy_piece(struct copy *copy)
 	struct piece piece;
 	int ret = ops->get(copy->stream, copy->index++, &piece);
 
-	if (!ret && copy->file.size &&
+	if (!ret && copy->last.used &&
 	    (piece.seq <= copy->last.seq || piece.time_begin < copy->last.time_end))
 		ret = PIECE_IS_GONE;
 	if (ret == PIECE_IS_GONE) {
@@ -91,7 +72,7 @@ static int copy_piece(struct copy *copy)
 	}
 	if (ret)
 		return ret;
-	if (!copy->file.size) {
+	if (!copy->last.used) {
 		copy->lost_before = piece.lost_before;
 		copy->totals->nr_earlier += copy->nr_gone ? 0 : piece.events_before;
 	}
@@ -107,9 +88,9 @@ static int finish(struct copy *copy)
 	const uint64_t total_lost = copy->stream->total_lost;
 	struct piece empty = { .time_begin = copy->last.time_end, .time_end = copy->last.time_end };
 
-	if (!copy->file.size && total_lost && !copy->nr_gone && write_packet(copy, &empty, 0))
+	if (!copy->last.used && total_lost && !copy->nr_gone && write_packet(copy, &empty, 0))
 		return -1;
-	if (!copy->file.size ||
+	if (!copy->last.used ||
 	    (!copy->nr_gone && reportable(copy, total_lost) == copy->last.total_lost))
 		return 0;
 	empty.seq = copy->last.seq + copy->nr_gone + 1;
@@ -146,7 +127,8 @@ struct batch {
 /* Copies the batch unless @err, and empties it. */
 static int end_batch(struct batch *batch, int err)
 {
-	err = err ?: copy_streams(batch->copies, batch->count);
+	if (!err && batch->count)
+		err = copy_streams(batch->copies, batch->count);
 	for (; batch->count; batch->count--) {
 		struct copy *copy = &batch->copies[batch->count - 1];
 
@@ -156,7 +138,7 @@ static int end_batch(struct batch *batch, int err)
 	return err;
 }
 
-static int add_to_batch(struct batch *batch, struct image_stream *stream, struct output *output,
+static int add_to_batch(struct batch *batch, struct image_stream *stream, struct ctf_taker *taker,
 			struct image_totals *totals)
 {
 	struct copy *copies = reallocarray(batch->copies, batch->count + 1, sizeof(*copies));
@@ -168,17 +150,15 @@ static int add_to_batch(struct batch *batch, struct image_stream *stream, struct
 	batch->copies = copies;
 	copies[batch->count] = (struct copy){
 		.stream = stream,
-		.file = { .channel = stream->channel,
-			  .cpu = stream->number,
-			  .fd = -1,
-			  .index_fd = -1 },
+		.taker = taker,
+		.file = OUTPUT_FILE(stream->channel, stream->number),
 		.totals = totals,
 	};
-	return output_file_open(&copies[batch->count++].file, output);
+	return taker->open(taker, &copies[batch->count++].file);
 }
 
 /* A dump's streams can wait, so only one at a time takes memory. */
-int image_save_ctf(struct image *image, struct output *output, struct image_totals *totals)
+int image_give_ctf(struct image *image, struct ctf_taker *taker, struct image_totals *totals)
 {
 	struct batch batch = {};
 	int err = 0;
@@ -193,7 +173,7 @@ int image_save_ctf(struct image *image, struct output *output, struct image_tota
 
 			err = image->ops->open(image, id, cpu, &stream);
 			if (!err && stream)
-				err = add_to_batch(&batch, stream, output, totals);
+				err = add_to_batch(&batch, stream, taker, totals);
 			if (!image->ops->release)
 				err = end_batch(&batch, err);
 		}

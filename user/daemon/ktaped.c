@@ -17,11 +17,12 @@
 #include "daemon/message.h"
 
 static const char usage[] =
-	"usage: ktaped [--foreground] [--flight] -o DIR SESSION\n\n"
+	"usage: ktaped [--foreground] [--flight] -o DIR [OPTIONS] SESSION\n\n"
 	"Writes SESSION's packets to DIR until it is destroyed, which SIGTERM and SIGINT\n"
 	"also do. Goes into the background once it is ready. 'ktape start' runs it for you.\n\n"
 	"With --flight it writes only the snapshots that triggers take, and the buffers at the\n"
-	"end. Without -o, it then only finds the session's hints.\n";
+	"end. Without -o, it then only finds the session's hints.\n\n" PLACE_HELP STORAGE_HELP
+		DRAIN_HELP;
 
 /* The parent waits here, and exits with whether the child got ready. Returns the child's end. */
 static int fork_and_wait(void)
@@ -68,27 +69,26 @@ static int open_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static struct drain *attach(int session, const char *path, bool is_flight)
-{
-	if (session < 0)
-		return NULL;
-	return is_flight ? drain_create_flight(session, path) :
-			   drain_create(session, path, UINT64_MAX);
-}
-
-static int serve(const char *name, const char *path, bool is_flight, int ready)
+/* The second signal stops the waiting for another machine. */
+static int serve(const struct drain_plan *plan, int ready)
 {
 	const int signals = open_signals();
-	const int session = connect_session(name);
-	struct drain *drain = attach(session, path, is_flight);
+	const int session = connect_session(plan->name);
+	struct drain *drain = session < 0 ? NULL : drain_create(session, plan);
+	struct signalfd_siginfo info;
 	bool has_failed;
 	int event;
 
 	if (!drain || (ready >= 0 && detach(ready)))
 		return EXIT_FAILURE;
 	drain_watch(drain, signals);
-	while ((event = drain_run(drain)) >= 0)
+	for (int nr_signals = 1; (event = drain_run(drain)) >= 0; nr_signals++) {
+		if (read(signals, &info, sizeof(info)) > 0)
+			drain_watch(drain, signals);
 		ktape_session_destroy(session);
+		if (nr_signals > 1)
+			drain_give_up(drain);
+	}
 
 	has_failed = event == DRAIN_FAILED || drain_get_stats(drain).has_failed;
 	return drain_destroy(drain) || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -103,28 +103,34 @@ int main(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
-	bool is_foreground = false, is_flight = false;
-	const char *path = NULL;
+	struct delivery delivery = {};
+	struct drain_plan plan = { .delivery = &delivery };
+	bool is_foreground = false;
 	int option, ready;
 
-	while ((option = getopt_long(argc, argv, "o:fh", options, NULL)) != -1) {
-		if (option == 'o') {
-			path = optarg;
+	while ((option = getopt_long(argc, argv, "o:fh", delivery_add_options(options), NULL)) !=
+	       -1) {
+		if (option == 'o' || option >= OPTION_COMPRESS) {
+			if (delivery_set(&delivery, option, optarg))
+				return EXIT_USAGE;
 		} else if (option == 'f') {
 			is_foreground = true;
 		} else if (option == 'F') {
-			is_flight = true;
+			plan.is_flight = true;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if ((!path && !is_flight) || optind != argc - 1) {
+	if ((!delivery.output && !plan.is_flight) || optind != argc - 1) {
 		fputs(usage, stderr);
 		return EXIT_USAGE;
 	}
+	plan.name = argv[optind];
+	if (delivery_check(&delivery, plan.is_flight) || delivery_claim_stdout(&delivery))
+		return EXIT_USAGE;
 	if (is_foreground)
-		return serve(argv[optind], path, is_flight, -1);
+		return serve(&plan, -1);
 	ready = fork_and_wait();
-	return ready < 0 ? EXIT_FAILURE : serve(argv[optind], path, is_flight, ready);
+	return ready < 0 ? EXIT_FAILURE : serve(&plan, ready);
 }

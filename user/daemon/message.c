@@ -10,8 +10,9 @@
 
 #define ERASE_LINE "\r\033[K"
 
+static const char *speaker;
 static bool uses_syslog;
-static bool shows_progress;
+static _Atomic bool shows_progress;
 
 static void print(const char *format, va_list args, const char *end)
 {
@@ -23,7 +24,7 @@ static void print(const char *format, va_list args, const char *end)
 		syslog(LOG_WARNING, "%s", text);
 	else
 		fprintf(stderr, "%s%s: %s%s", shows_progress ? ERASE_LINE : "",
-			program_invocation_short_name, text, end);
+			speaker ?: program_invocation_short_name, text, end);
 	free(text);
 }
 
@@ -53,6 +54,11 @@ void erase_progress(void)
 	if (shows_progress)
 		fputs(ERASE_LINE, stderr);
 	shows_progress = false;
+}
+
+void say_as(const char *name)
+{
+	speaker = name;
 }
 
 void say_to_syslog(void)

@@ -10,6 +10,8 @@
 PRINTF_LIKE void say(const char *format, ...);
 PRINTF_LIKE void say_progress(const char *format, ...);
 void erase_progress(void);
+/* For code that runs inside another program. */
+void say_as(const char *name);
 void say_to_syslog(void);
 
 /* Says it, and is -1. */

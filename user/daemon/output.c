@@ -2,10 +2,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,39 +15,35 @@
 #include "daemon/capture.h"
 #include "daemon/image.h"
 #include "daemon/message.h"
-#include "daemon/output.h"
+#include "daemon/roster.h"
 
-/* A trace shows what every user did. */
-#define DIR_MODE 0700
-#define FILE_MODE 0600
+#define NS_PER_S 1000000000
 
-static const struct output_ops *const ops_by_format[] = {
-	[KTAPE_FORMAT_CTF] = &ctf_output_ops,
-	[KTAPE_FORMAT_XTRACE] = &xtrace_output_ops,
-	[KTAPE_FORMAT_XTRACE_SNAPSHOT] = &xtrace_side_output_ops,
-	[KTAPE_FORMAT_XTRACE_TASKS] = &xtrace_side_output_ops,
-};
+/* The largest pool's. */
+#define ENOUGH_DESCRIPTORS (16 * KTAPE_MAX_THREADS)
 
 int output_fail(const struct output *output, const char *name, int error)
 {
 	const bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
 
 	return fail("cannot write %s/%s: %s%s", output->path, name, strerror(error),
-		    is_full ? "; make room, or set --max-size" : "");
+		    !is_full	  ? "" :
+		    output->image ? "; make room" :
+				    "; make room, or set --max-size");
 }
 
 /* Returns a new, empty file. */
 int output_create(const struct output *output, const char *name)
 {
 	const int fd =
-		openat(output->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+		openat(output->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE);
 
 	return fd < 0 ? output_fail(output, name, errno) : fd;
 }
 
 int output_mkdir(const struct output *output, const char *name)
 {
-	if (mkdirat(output->dir, name, DIR_MODE) && errno != EEXIST)
+	if (mkdirat(output->dir, name, OUTPUT_DIR_MODE) && errno != EEXIST)
 		return output_fail(output, name, errno);
 	return 0;
 }
@@ -90,6 +88,42 @@ int output_replace(const struct output *output, const char *folder, const char *
 	return err;
 }
 
+int output_remove(const struct output *output, const char *name)
+{
+	return unlinkat(output->dir, name, 0) && errno != ENOENT ?
+		       output_fail(output, name, errno) :
+		       0;
+}
+
+FILE *output_text_begin(struct output_text *text)
+{
+	*text = (struct output_text){};
+	text->stream = open_memstream(&text->data, &text->size);
+	if (!text->stream)
+		say("out of memory");
+	return text->stream;
+}
+
+/* As output_replace(). */
+int output_text_save(struct output_text *text, const struct output *output, const char *folder,
+		     const char *name)
+{
+	const int err = fclose(text->stream) ?
+				fail("out of memory") :
+				output_replace(output, folder, name, text->data, text->size);
+
+	free(text->data);
+	return err;
+}
+
+/* The wall clock at the session's @time. A dump's clock may say anything. */
+int64_t output_wall_ns(const struct output *output, uint64_t time)
+{
+	const __int128_t ns = (__int128_t)time * NS_PER_S / MAX(output->info.clock_hz, 1);
+
+	return MIN(ns + output->info.realtime_offset_ns, INT64_MAX);
+}
+
 static bool is_file(DIR *dir, const char *name)
 {
 	struct stat st;
@@ -111,10 +145,11 @@ int output_check(const char *path, bool is_ctf_only)
 		return fail("cannot record into '%s': %s; give -o a new directory", path,
 			    strerror(errno));
 
-	has_trace = is_file(dir, "metadata") || is_file(dir, "ctf/metadata");
+	has_trace = is_file(dir, "metadata") || is_file(dir, "ctf/metadata") ||
+		    is_file(dir, XRAY_SUMMARY);
 	while (!has_trace && (entry = readdir(dir))) {
-		has_trace = !strncmp(entry->d_name, "xtrace.", strlen("xtrace.")) &&
-			    strstr(entry->d_name, ".bin");
+		has_trace = !fnmatch("xtrace.*.bin*", entry->d_name, 0) ||
+			    !fnmatch(CHUNK_PREFIX "[0-9][0-9][0-9][0-9][0-9]*", entry->d_name, 0);
 		if (entry->d_name[0] != '.' && is_file(dir, entry->d_name))
 			snprintf(stranger, sizeof(stranger), "%s", entry->d_name);
 	}
@@ -140,103 +175,92 @@ int output_make_directories(const char *path)
 		if (*end)
 			mkdir(parent, ACCESSPERMS);
 	}
-	if (mkdir(path, DIR_MODE) && errno != EEXIST)
+	if (mkdir(path, OUTPUT_DIR_MODE) && errno != EEXIST)
 		return fail("cannot create '%s': %s; give -o another directory", path,
 			    strerror(errno));
 	return 0;
 }
 
-/* A stream takes up to five descriptors, and a file size limit should be an error like any other. */
+/* A stream takes up to seven descriptors, and a file size limit should be an error like any other. */
 void output_prepare_process(void)
 {
 	struct rlimit limit;
 
 	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		const rlim_t wish = MAX(limit.rlim_max, ENOUGH_DESCRIPTORS);
+
 		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
+		if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ wish, wish }))
+			setrlimit(RLIMIT_NOFILE, &limit);
 	}
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 }
 
-static int open_directory(struct output *output, bool is_ctf_only)
+/* Opens the directory. ktape dump --follow goes on until that is closed. */
+int output_hold(const char *path)
 {
-	const char *path = output->path;
+	const int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	if (dir < 0)
+		return fail("cannot open '%s': %s", path, strerror(errno));
+	fcntl(dir, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+	return dir;
+}
+
+static int open_directory(struct output *output, const struct ktape_channel_info *channels)
+{
+	const struct ktape_channel_info *lanes = NULL;
+	const char *path = output->path;
+	bool is_ctf_only = true;
+
+	for (uint32_t id = 0; id < output->info.nr_channels; id++) {
+		is_ctf_only &= channels[id].format == KTAPE_FORMAT_CTF;
+		lanes = ktape_format_has_lanes(channels[id].format) ? &channels[id] : lanes;
+	}
 	output->ctf_prefix = is_ctf_only ? "" : "ctf/";
 	if (output_check(path, is_ctf_only) || output_make_directories(path))
 		return -1;
-	output->dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return output->dir < 0 ? fail("cannot open '%s': %s", path, strerror(errno)) : 0;
+	output->dir = output_hold(path);
+	if (output->dir < 0)
+		return -1;
+	return lanes ? roster_create(output, lanes) : 0;
 }
 
 int output_open(struct output *output, const char *path, int session)
 {
-	struct ktape_channel_info channel;
-	bool is_ctf_only = true;
+	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS];
 	int err;
 
 	*output = (struct output){ .path = path, .dir = -1, .session = session };
 	err = ktape_session_get_info(session, &output->info);
+	for (uint32_t id = 0; !err && id < output->info.nr_channels; id++)
+		err = ktape_channel_get_info(session, id, &channels[id]);
 	if (err)
 		return fail("cannot query the session: %s", strerror(-err));
-	for (uint32_t id = 0; !ktape_channel_get_info(session, id, &channel); id++)
-		is_ctf_only &= channel.format == KTAPE_FORMAT_CTF;
-	return open_directory(output, is_ctf_only);
+	return open_directory(output, channels);
 }
 
-int output_open_image(struct output *output, const char *path, const struct image *image)
+int output_open_image(struct output *output, const char *path, const struct image *image,
+		      const struct storage *storage)
 {
-	bool is_ctf_only = true;
-
 	*output = (struct output){
-		.path = path, .dir = -1, .session = -1, .image = image, .info = image->info
+		.path = path,
+		.dir = -1,
+		.session = -1,
+		.image = image,
+		.info = image->info,
+		.storage = *storage,
 	};
-	for (uint32_t id = 0; id < image->info.nr_channels; id++)
-		is_ctf_only &= image->channels[id].format == KTAPE_FORMAT_CTF;
-	return open_directory(output, is_ctf_only);
+	return open_directory(output, image->channels);
 }
 
 int output_close(struct output *output)
 {
-	const int err = capture_finish_all(output);
+	const int err =
+		capture_finish_all(output) | (output->roster ? roster_close(output->roster) : 0);
 
 	if (output->dir >= 0)
 		close(output->dir);
-	return err;
-}
-
-/* @file has its channel and CPU, and descriptors of -1. */
-int output_file_open(struct output_file *file, struct output *output)
-{
-	const struct ktape_channel_info *channel = file->channel;
-
-	file->output = output;
-	if (channel->format >= sizeof(ops_by_format) / sizeof(ops_by_format[0]))
-		return fail("channel '%s' has a format that is newer than this program; upgrade it",
-			    channel->name);
-	file->ops = ops_by_format[channel->format];
-	return file->ops->open(file);
-}
-
-/* After a failure: leaves only the whole packets. Returns -1. */
-int output_file_cut(const struct output_file *file)
-{
-	if (file->fd >= 0 && ftruncate(file->fd, (off_t)file->size))
-		output_fail(file->output, file->name, errno);
-	return -1;
-}
-
-/* Network file systems report some write errors only now. */
-int output_file_close(struct output_file *file)
-{
-	int err = 0;
-
-	if (file->fd >= 0 && close(file->fd))
-		err = output_fail(file->output, file->name, errno);
-	if (file->index_fd >= 0 && close(file->index_fd))
-		err = output_fail(file->output, file->name, errno);
-	file->fd = -1;
-	file->index_fd = -1;
 	return err;
 }

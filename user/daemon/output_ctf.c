@@ -79,8 +79,7 @@ static int ctf_open(struct output_file *file)
 		return -1;
 	snprintf(file->name, sizeof(file->name), "%s%s_%u", output->ctf_prefix, file->channel->name,
 		 file->cpu);
-	file->fd = output_create(output, file->name);
-	return file->fd < 0 ? -1 : append_to_index(file, &header, sizeof(header));
+	return output_file_create(file) ?: append_to_index(file, &header, sizeof(header));
 }
 
 /* An event that was switched on since the start is declared before its first packet. */

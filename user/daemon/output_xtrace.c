@@ -7,12 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <ktape/xtrace.h>
 
 #include "daemon/capture.h"
+#include "daemon/message.h"
+#include "store/stored.h"
 
 #define NR_FILES 3
 
@@ -47,10 +48,12 @@ static int join_capture(struct output_file *file, const struct ktape_packet *pac
 static uint64_t part_size(const struct output_file *file, uint32_t part)
 {
 	char name[NAME_MAX];
-	struct stat st;
+	struct stored stored;
 
 	capture_file_name(name, file->capture, file_member(file), KTAPE_FORMAT_XTRACE, part);
-	return fstatat(file->output->dir, name, &st, AT_SYMLINK_NOFOLLOW) ? 0 : st.st_size;
+	stored_open(&stored, file->output->dir, name);
+	stored_close(&stored);
+	return stored.size;
 }
 
 /* Returns an errno value. */
@@ -64,7 +67,7 @@ static int place_snapshots(const struct output_file *file, int fd)
 	uint32_t part = 0;
 
 	for (; pread(fd, &head, sizeof(head), at) == sizeof(head); at += (off_t)size) {
-		if (le64toh(head.user_instructions) >= member->nr_instructions)
+		if (le64toh(head.all_instructions) >= member->nr_instructions)
 			return ftruncate(fd, at) ? errno : 0;
 		while (le64toh(head.offset) >= end && part < member->nr_splits) {
 			start = end;
@@ -85,7 +88,7 @@ static int settle_snapshots(const struct output_file *file)
 	char name[NAME_MAX];
 	int fd, error;
 
-	if (!member->is_cut && !member->nr_splits)
+	if (!member->is_cut && !member->is_damaged && !member->nr_splits)
 		return 0;
 	capture_file_name(name, file->capture, member, KTAPE_FORMAT_XTRACE_SNAPSHOT, 0);
 	fd = openat(file->output->dir, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -118,6 +121,8 @@ static int leave_capture(struct output_file *file)
 
 static int xtrace_open(struct output_file *file)
 {
+	if (file->output->captures)
+		return fail("a stream of instructions cannot be added during a capture");
 	file->output->xtrace_flags = file->channel->flags;
 	file->output->nr_xtrace_streams++;
 	return 0;
@@ -151,15 +156,18 @@ static int xtrace_after_packet(struct output_file *file, const struct ktape_pack
 	return output_file_close(file);
 }
 
+/* Nothing after a gap could be decoded, so the caller leaves out the rest of the capture. */
+static int xtrace_skip(struct output_file *file)
+{
+	if (!file->capture)
+		return 0;
+	file_member(file)->is_damaged = true;
+	return leave_capture(file);
+}
+
 const struct output_ops xtrace_output_ops = {
 	.open = xtrace_open,
 	.before_packet = xtrace_before_packet,
 	.after_packet = xtrace_after_packet,
-};
-
-const struct output_ops xtrace_side_output_ops = {
-	.is_side_data = true,
-	.open = xtrace_open,
-	.before_packet = xtrace_before_packet,
-	.after_packet = xtrace_after_packet,
+	.skip = xtrace_skip,
 };

@@ -111,27 +111,16 @@ static const struct image_ops snapshot_ops = {
 };
 
 /* The metadata comes after the snapshot, and so describes every event in it. */
-static int save(struct image *image, int session, const char *path, struct image_totals *totals)
+static int save(struct image *image, int session, struct outlet *outlet, enum snapshot_kind kind,
+		struct image_totals *totals)
 {
-	char *metadata = NULL, *maps = NULL;
-	int ret = ktape_session_get_info(session, &image->info);
+	int err = image_query(image, session) ?: image_query_texts(image, session, UINT32_MAX);
 
-	for (uint32_t id = 0; !ret && id < image->info.nr_channels; id++)
-		ret = ktape_channel_get_info(session, id, &image->channels[id]);
-	if (!ret)
-		ret = ktape_session_get_metadata(session, &metadata);
-	if (ret <= 0)
-		return fail("cannot query the session: %s", strerror(-ret));
-	image->metadata = metadata;
-	image->metadata_length = ret;
-	ret = ktape_session_get_maps(session, &maps);
-	image->maps = maps;
-	image->maps_length = ret > 0 ? ret : 0;
-	ret = image->info.nr_channels ? image_save(image, path, totals) :
-					fail("the session has no channels");
-	free(metadata);
-	free(maps);
-	return ret;
+	if (!err)
+		err = image->info.nr_channels ? outlet->ops->save(outlet, image, kind, totals) :
+						fail("the session has no channels");
+	image_free_texts(image);
+	return err;
 }
 
 /* Snapshots take turns. */
@@ -146,8 +135,8 @@ static int open_snapshot(int session, struct ktape_snapshot *request)
 	return fd;
 }
 
-int snapshot_save(int session, const char *path, struct ktape_snapshot *request,
-		  struct image_totals *totals)
+int snapshot_save(int session, struct outlet *outlet, enum snapshot_kind kind,
+		  struct ktape_snapshot *request, struct image_totals *totals)
 {
 	struct snapshot snapshot = { .image.ops = &snapshot_ops,
 				     .fd = open_snapshot(session, request) };
@@ -163,7 +152,7 @@ int snapshot_save(int session, const char *path, struct ktape_snapshot *request,
 	if (snapshot.fd < 0)
 		return fail("cannot take a snapshot: %s", strerror(-snapshot.fd));
 
-	err = save(&snapshot.image, session, path, totals);
+	err = save(&snapshot.image, session, outlet, kind, totals);
 	if (!err)
 		ktape_call(snapshot.fd, KTAPE_IOC_SNAPSHOT_DONE, NULL);
 	else if (request->flags & KTAPE_SNAPSHOT_HELD)

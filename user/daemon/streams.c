@@ -1,25 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "daemon/message.h"
 #include "daemon/streams.h"
-
-#define MAX_PIPE_SIZE (1U << 20)
-
-static int open_pipe(struct stream *stream, uint64_t packet_size)
-{
-	if (pipe2(stream->pipe, O_CLOEXEC))
-		return fail("cannot make a pipe: %s", strerror(errno));
-	/* If this is refused, a packet just takes more splices. */
-	fcntl(stream->pipe[0], F_SETPIPE_SZ, (int)MIN(packet_size, MAX_PIPE_SIZE));
-	stream->pipe_size = fcntl(stream->pipe[0], F_GETPIPE_SZ);
-	return 0;
-}
 
 static int open_stream(struct streams *streams, int session,
 		       const struct ktape_channel_info *channel, uint32_t cpu)
@@ -42,12 +29,8 @@ static int open_stream(struct streams *streams, int session,
 	}
 	streams->list = list;
 	streams->is_open[channel->channel][cpu] = true;
-	list[streams->count] = (struct stream){
-		.file = { .channel = channel, .cpu = cpu, .fd = -1, .index_fd = -1 },
-		.fd = fd,
-		.pipe = { -1, -1 },
-	};
-	return open_pipe(&list[streams->count++], channel->packet_size);
+	list[streams->count++] = (struct stream){ .file = OUTPUT_FILE(channel, cpu), .fd = fd };
+	return 0;
 }
 
 /* Appends those that have appeared: of a CPU that has come online, or of a new channel. */
@@ -56,9 +39,9 @@ int streams_open_new(struct streams *streams, int session)
 	for (uint32_t id = streams->nr_channels; id < KTAPE_MAX_CHANNELS; id++) {
 		if (ktape_channel_get_info(session, id, &streams->channels[id]))
 			break;
-		if (streams->channels[id].format == KTAPE_FORMAT_XTRACE &&
+		if (streams->channels[id].format != KTAPE_FORMAT_CTF &&
 		    streams->channels[id].mode == KTAPE_MODE_OVERWRITE)
-			return fail("xtrace cannot be drained in overwrite mode; add --flight");
+			return fail("only CTF can be drained in overwrite mode; add --flight");
 		streams->is_open[id] = calloc(streams->channels[id].stream_limit, sizeof(bool));
 		if (!streams->is_open[id])
 			return fail("out of memory");
@@ -79,13 +62,40 @@ int streams_open_new(struct streams *streams, int session)
 	return 0;
 }
 
+static size_t map_size(const struct ktape_ring_meta *meta)
+{
+	return meta->data_offset + (size_t)meta->nr_packets * meta->packet_size;
+}
+
+int stream_map(struct stream *stream)
+{
+	const size_t first = sizeof(struct ktape_ring_meta);
+	void *ring;
+
+	if (stream->ring)
+		return 0;
+	ring = mmap(NULL, first, PROT_READ, MAP_SHARED, stream->fd, 0);
+	if (ring != MAP_FAILED) {
+		const size_t size = map_size(ring);
+
+		munmap(ring, first);
+		ring = mmap(NULL, size, PROT_READ, MAP_SHARED, stream->fd, 0);
+	}
+	if (ring == MAP_FAILED)
+		return fail("cannot map a buffer: %s", strerror(errno));
+	stream->ring = ring;
+	return 0;
+}
+
 /* Their output files are the caller's to close. */
 void streams_close(struct streams *streams)
 {
-	for (uint32_t i = 0; i < streams->count; i++) {
-		close(streams->list[i].pipe[0]);
-		close(streams->list[i].pipe[1]);
-		close(streams->list[i].fd);
+	for (struct stream *stream = streams->list; stream < streams->list + streams->count;
+	     stream++) {
+		if (stream->ring)
+			munmap((void *)stream->ring, map_size(stream->ring));
+		close(stream->fd);
+		free(stream->own);
 	}
 	for (uint32_t id = 0; id < streams->nr_channels; id++)
 		free(streams->is_open[id]);

@@ -8,16 +8,11 @@
 #define HAS_A_READER "the session already has a reader; 'ktape status' names it"
 
 struct stream {
-	struct output_file file;
+	struct output_file file; /* where an outlet has the packets, only its size and its cut */
 	int fd;
-	int pipe[2];
-	uint32_t pipe_size;
-
+	const struct ktape_ring_meta *ring; /* NULL until it is mapped */
 	struct ktape_packet packet;
-	uint32_t piped; /* bytes of the packet that have gone into the pipe */
-	uint32_t written; /* and out of it */
-	unsigned int nr_splices; /* in flight */
-	int error;
+	void *own; /* the mover's; it is freed with the stream */
 };
 
 /* Starts out zeroed. */
@@ -31,5 +26,11 @@ struct streams {
 
 int streams_open_new(struct streams *streams, int session);
 void streams_close(struct streams *streams);
+int stream_map(struct stream *stream);
+
+static inline const uint8_t *stream_bytes(const struct stream *stream, uint64_t offset)
+{
+	return (const uint8_t *)stream->ring + offset;
+}
 
 #endif /* KTAPE_STREAMS_H */

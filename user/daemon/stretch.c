@@ -36,7 +36,7 @@ static int find_place(const struct cursor *cursor, uint64_t least, bool needs_pc
 
 static int append(struct output_file *file, const void *data, size_t size)
 {
-	if (output_write(file->output, file->name, file->fd, data, size, file->size))
+	if (output_file_write(file, data, size))
 		return -1;
 	file->size += size;
 	return 0;
@@ -270,6 +270,7 @@ static int write_snapshot(struct stretch *stretch, struct ktape_xtrace_snapshot_
 	const uint64_t count = le64toh(head->user_instructions) - stretch->nr_skipped;
 	struct output_file *file = &stretch->files[SNAPSHOTS];
 	struct piece up_to_end = cursor->piece;
+	uint8_t *bytes;
 
 	if (le64toh(head->offset) < stretch->start || count >= stretch->nr_instructions)
 		return 0;
@@ -277,12 +278,11 @@ static int write_snapshot(struct stretch *stretch, struct ktape_xtrace_snapshot_
 	head->user_instructions = htole64(count);
 	head->all_instructions = head->user_instructions;
 	up_to_end.size = cursor->at + snapshot_size(cursor);
-	if (output_write(file->output, file->name, file->fd, head, sizeof(*head), file->size) ||
-	    image_copy(cursor->stream, &up_to_end, cursor->at + sizeof(*head), file->output,
-		       file->name, file->fd, file->size + sizeof(*head)))
-		return output_file_cut(file);
-	file->size += snapshot_size(cursor);
-	return 0;
+	bytes = image_load(cursor->stream, &up_to_end, cursor->at + sizeof(*head), sizeof(*head));
+	if (!bytes)
+		return -1;
+	memcpy(bytes, head, sizeof(*head));
+	return append(file, bytes, snapshot_size(cursor));
 }
 
 static int copy_snapshots(struct stretch *stretch)
@@ -374,10 +374,8 @@ int stretch_copy(struct stretch *stretch)
 	struct output_file *file = &stretch->files[INSTRUCTIONS];
 	const bool is_first = !file->size;
 
-	if (image_copy(cursor->stream, &cursor->piece, cursor->at, file->output, file->name,
-		       file->fd, file->size))
-		return output_file_cut(file);
-	file->size += cursor->piece.size - cursor->at;
+	if (image_copy(cursor->stream, &cursor->piece, cursor->at, file))
+		return -1;
 	stretch->nr_instructions += cursor->piece.nr_events - stretch->nr_passed;
 	stretch->nr_passed = 0;
 	stretch->has_copied = true;

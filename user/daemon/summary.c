@@ -92,46 +92,33 @@ static void print_summary(FILE *to, const struct output *output, const struct ca
 	fputs("\n  ]\n}\n", to);
 }
 
-/* @memory writes to @text and @size. */
-static int save(const struct output *output, const char *name, FILE *memory, char *const *text,
-		const size_t *size)
-{
-	const int err = !memory || fclose(memory) ? fail("out of memory") :
-						    output_replace(output, "", name, *text, *size);
-
-	free(*text);
-	return err;
-}
-
 int summary_write(const struct output *output, const struct capture *capture)
 {
 	struct member *sorted = calloc(capture->nr_members + 1, sizeof(*sorted));
-	char name[NAME_MAX], *text = NULL;
-	size_t size;
-	FILE *memory = sorted ? open_memstream(&text, &size) : NULL;
+	struct output_text text;
+	char name[NAME_MAX];
 
-	if (memory)
-		print_summary(memory, output, capture, sorted);
+	if (!sorted)
+		return fail("out of memory");
+	if (output_text_begin(&text))
+		print_summary(text.stream, output, capture, sorted);
 	free(sorted);
 	snprintf(name, sizeof(name), "capture.%" PRId64 ".json", capture->name);
-	return save(output, name, memory, &text, &size);
+	return text.stream ? output_text_save(&text, output, "", name) : -1;
 }
 
 static int write_maps(struct output *output, const char *lines, uint32_t length)
 {
-	char *text = NULL;
-	FILE *memory;
-	size_t size;
+	struct output_text text;
 
 	if (length == output->maps_length)
 		return 0;
 	output->maps_length = length;
-	memory = open_memstream(&text, &size);
-	if (memory) {
-		fputs(XTRACE_MAPS_HEADING, memory);
-		fwrite(lines, 1, length, memory);
-	}
-	return save(output, "capture.maps", memory, &text, &size);
+	if (!output_text_begin(&text))
+		return -1;
+	fputs(XTRACE_MAPS_HEADING, text.stream);
+	fwrite(lines, 1, length, text.stream);
+	return output_text_save(&text, output, "", "capture.maps");
 }
 
 /* If it has grown. An older module has no such list. */

@@ -109,6 +109,11 @@ int ktape_session_get_maps(int session, char **text)
 	return get_plain_text(session, KTAPE_IOC_MAPS, text);
 }
 
+int ktape_session_get_legend(int session, char **text)
+{
+	return get_plain_text(session, KTAPE_IOC_LEGEND, text);
+}
+
 int ktape_session_start(int session)
 {
 	return ktape_call(session, KTAPE_IOC_SESSION_START, NULL);

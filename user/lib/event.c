@@ -24,6 +24,8 @@
 
 #include <ktape/event.h>
 
+#include "lib/event.h"
+
 #define HIGH_DESCRIPTOR 512
 
 /* The status byte of an event that has no slot. */
@@ -264,6 +266,44 @@ int ktape_markf(const char *format, ...)
 	}
 	errno = error_number;
 	return err;
+}
+
+static int call_once(unsigned long command, const void *arg)
+{
+	const int error_number = errno;
+	int err;
+
+	/* status:B, as in send_record(). */
+	if (!__atomic_load_n(__atomic_load_n(&mark.status, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED))
+		return 0;
+	err = ioctl(__atomic_load_n(&descriptor, __ATOMIC_RELAXED), command, arg) ? -errno : 0;
+	errno = error_number;
+	return err;
+}
+
+/* Unlike a text mark, this can be in a hot loop, so a device that is missing is not tried again. */
+int ktape_user_call(unsigned long command, const void *arg)
+{
+	static bool is_missing;
+	bool is_lost;
+	int err;
+
+	if (__atomic_load_n(&is_missing, __ATOMIC_RELAXED))
+		return 0;
+	err = prepare_mark();
+	if (err) {
+		__atomic_store_n(&is_missing, err == -ENOENT || err == -EACCES, __ATOMIC_RELAXED);
+		return err == -ENOENT ? 0 : err;
+	}
+	err = call_once(command, arg);
+	if (err != -EBADF && err != -ENOTTY && err != -EINVAL)
+		return err;
+	lock();
+	is_lost = !is_connected();
+	if (is_lost)
+		err = declare(&mark);
+	unlock();
+	return err || !is_lost ? err : call_once(command, arg);
 }
 
 /* A child shares the file and the mapping, and needs only a mutex that no lost thread holds. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -12,12 +13,18 @@
 #include "lib/function.h"
 
 #define LABEL_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.$-"
+#define GLOB_CHARACTERS "*?[]!"
 #define HASH_DIGITS 8
+#define MAX_NAMED_REFUSALS 3
 
 struct function {
 	char label[KTAPE_FUNCTION_NAME_SIZE];
 	char path[PATH_MAX];
 	const char *symbol; /* NULL in the kernel */
+	bool has_label; /* of the user's choice */
+	bool is_glob; /* and so is the label */
+	/* What the labels of a program's functions begin with. */
+	char stem[KTAPE_FUNCTION_NAME_SIZE];
 };
 
 /* FNV-1a. */
@@ -30,18 +37,21 @@ static uint32_t hash(const char *text)
 	return value;
 }
 
-/* "FILE.SYMBOL". One that is too long, as C++ makes them, ends in a hash of the symbol. */
-static void make_label(struct function *function)
+static void keep_only(char *text, const char *characters)
 {
-	const size_t size = sizeof(function->label);
-	char *label = function->label;
+	while (*(text += strspn(text, characters)))
+		*text = '_';
+}
 
-	if (snprintf(label, size, "%.40s.%s", basename(function->path), function->symbol) >=
-	    (int)size)
-		snprintf(label + size - HASH_DIGITS - 2, HASH_DIGITS + 2, "-%08x",
-			 hash(function->symbol));
-	while (*(label += strspn(label, LABEL_CHARACTERS)))
-		*label = '_';
+/* "STEM.SYMBOL". One that is too long, as C++ makes them, ends in a hash of the symbol. */
+static void make_label(char label[KTAPE_FUNCTION_NAME_SIZE], const char *stem, const char *symbol,
+		       bool is_glob)
+{
+	const size_t size = KTAPE_FUNCTION_NAME_SIZE;
+
+	if (snprintf(label, size, "%s.%s", stem, symbol) >= (int)size)
+		snprintf(label + size - HASH_DIGITS - 2, HASH_DIGITS + 2, "-%08x", hash(symbol));
+	keep_only(label, is_glob ? LABEL_CHARACTERS GLOB_CHARACTERS : LABEL_CHARACTERS);
 }
 
 /* Either half may have colons, so the path is the shortest that exists, or else the shortest. */
@@ -62,7 +72,8 @@ static void split(struct function *function, const char *text, const char *first
 static int parse(struct function *function, const char *text, struct ktape_message *message)
 {
 	const char *colon = strchr(text, ':');
-	const size_t length = strspn(text, LABEL_CHARACTERS);
+	const size_t length =
+		strspn(text, colon ? LABEL_CHARACTERS : LABEL_CHARACTERS GLOB_CHARACTERS);
 	const bool has_label = length && text[length] == (colon ? '=' : '\0');
 
 	*function = (struct function){};
@@ -78,10 +89,18 @@ static int parse(struct function *function, const char *text, struct ktape_messa
 		return ktape_refuse(message, -ENAMETOOLONG,
 				    "the name '%.20s...' has more than %zu characters", text,
 				    sizeof(function->label) - 1);
+	function->has_label = has_label;
+	function->is_glob = strpbrk(function->symbol ?: text, "*?[");
 	if (has_label)
-		memcpy(function->label, text, length);
+		memcpy(function->stem, text, length);
 	else
-		make_label(function);
+		snprintf(function->stem, sizeof(function->stem), "%.40s", basename(function->path));
+	keep_only(function->stem,
+		  function->symbol ? LABEL_CHARACTERS : LABEL_CHARACTERS GLOB_CHARACTERS);
+	if (function->symbol && (function->is_glob || !has_label))
+		make_label(function->label, function->stem, function->symbol, function->is_glob);
+	else
+		memcpy(function->label, text, length);
 	return 0;
 }
 
@@ -208,6 +227,101 @@ static int open_program(const char *path, struct ktape_message *message)
 			    "'%s' is not a file; give the path of a program or library", path);
 }
 
+/* XRay's map has a program's own name for a function, which llvm-xray can demangle. */
+static bool takes_symbols(int session, uint32_t channel)
+{
+	struct ktape_channel_info info;
+
+	return !ktape_channel_get_info(session, channel, &info) && info.format == KTAPE_FORMAT_XRAY;
+}
+
+/* @common has what all the matches share. */
+static int add_match(int session, const struct ktape_function_attr *common,
+		     const struct function *function, const struct match *match)
+{
+	struct ktape_function_attr attr = match->attr;
+
+	attr.size = common->size;
+	attr.channel = common->channel;
+	attr.file = common->file;
+	attr.flags |= common->flags;
+	if (match->nr_places > 1)
+		return -EADDRNOTAVAIL;
+	if (!function->symbol) {
+		snprintf(attr.name, sizeof(attr.name), "%s", match->name);
+		return ktape_call(session, KTAPE_IOC_FUNCTION_ADD, &attr);
+	}
+	make_label(attr.name, function->stem, match->name, false);
+	/* The glob could not enable a label that has been shortened too much. */
+	if (fnmatch(function->label, attr.name, 0))
+		return -ENAMETOOLONG;
+	attr.symbol = common->symbol ? (uintptr_t)match->name : 0;
+	describe_registers(&attr);
+	return add_mapped(session, &attr);
+}
+
+static int add_matches(int session, const struct ktape_function_attr *common,
+		       const struct function *function, const struct matches *matches,
+		       struct ktape_message *message)
+{
+	const char *refused[MAX_NAMED_REFUSALS];
+	size_t nr_added = 0, nr_refused = 0;
+
+	for (const struct match *match = matches->list; match < matches->list + matches->count;
+	     match++) {
+		const int err =
+			match->nr_places ? add_match(session, common, function, match) : -ENOENT;
+
+		if (err >= 0 || err == -EEXIST)
+			nr_added++;
+		else if (err == -ENOMEM || err == -EPERM || err == -EOPNOTSUPP || err == -ENODEV)
+			return ktape_refuse(message, err, "cannot probe '%s': %s", match->name,
+					    strerror(-err));
+		else if (err != -ENOENT && nr_refused++ < MAX_NAMED_REFUSALS)
+			refused[nr_refused - 1] = match->name;
+	}
+	if (!nr_added && !nr_refused)
+		return ktape_refuse(
+			message, -ENOENT, "no function matches '%s'; %s", matches->glob,
+			function->symbol ?
+				"'nm' lists a file's, with C++ names mangled" :
+				"/proc/kallsyms lists the kernel's, and a program's are PATH:SYMBOL");
+	if (!nr_refused)
+		return 0;
+	ktape_words_add_line(
+		message,
+		"'%s' leaves out %zu of its %zu functions, which share a name or allow no probe: ",
+		matches->glob, nr_refused, nr_refused + nr_added);
+	for (size_t i = 0; i < nr_refused && i < MAX_NAMED_REFUSALS; i++)
+		ktape_words_add(message, "%s%.60s", i ? ", " : "", refused[i]);
+	ktape_words_add(message, "%s", nr_refused > MAX_NAMED_REFUSALS ? ", ..." : "");
+	return nr_added ? 0 : -ENOEXEC;
+}
+
+static int add_glob(int session, const struct ktape_function_attr *common,
+		    const struct function *function, struct ktape_message *message)
+{
+	struct matches matches = { .glob = function->symbol ?: function->label };
+	int err = 0;
+
+	if (function->symbol)
+		err = ktape_elf_match(&matches, common->file, function->path, message);
+	else if (!ktape_btf_match(&matches))
+		err = ktape_refuse(
+			message, -EOPNOTSUPP,
+			"a glob needs the kernel's BTF to tell functions from other symbols; name each function in place of '%s'",
+			matches.glob);
+	if (!err && matches.has_failed)
+		err = ktape_refuse(message, -ENOMEM, "out of memory");
+	if (!err && matches.count > MAX_MATCHES)
+		err = ktape_refuse(message, -E2BIG,
+				   "'%s' matches more than %d functions; narrow it", matches.glob,
+				   MAX_MATCHES);
+	err = err ?: add_matches(session, common, function, &matches, message);
+	ktape_matches_free(&matches);
+	return err;
+}
+
 int ktape_channel_add_function(int session, uint32_t channel, const char *text,
 			       struct ktape_message *message)
 {
@@ -220,6 +334,8 @@ int ktape_channel_add_function(int session, uint32_t channel, const char *text,
 		return err;
 	memcpy(attr.name, function.label, sizeof(attr.name));
 	if (!function.symbol) {
+		if (function.is_glob)
+			return add_glob(session, &attr, &function, message);
 		if (!ktape_btf_describe(&attr))
 			describe_registers(&attr);
 		return add(session, &attr, text, message);
@@ -229,8 +345,11 @@ int ktape_channel_add_function(int session, uint32_t channel, const char *text,
 	attr.file = open_program(function.path, message);
 	if (attr.file < 0)
 		return attr.file;
-	err = ktape_elf_locate(&attr, function.path, function.symbol, message);
-	if (!err) {
+	if ((function.is_glob || !function.has_label) && takes_symbols(session, channel))
+		attr.symbol = (uintptr_t)function.symbol;
+	err = function.is_glob ? add_glob(session, &attr, &function, message) :
+				 ktape_elf_locate(&attr, function.path, function.symbol, message);
+	if (!err && !function.is_glob) {
 		describe_registers(&attr);
 		err = add(session, &attr, text, message);
 	}

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/function.h"
 
@@ -99,14 +100,11 @@ static bool result_shifts_arguments(const struct btf_type *result)
 #endif
 }
 
-static bool describe_if_named(const struct btf *btf, const struct btf_type *function, void *data)
+static bool describe(const struct btf *btf, const struct btf_type *function,
+		     struct ktape_function_attr *attr)
 {
-	struct ktape_function_attr *attr = data;
-	const struct btf_type *prototype, *result;
+	const struct btf_type *prototype = btf__type_by_id(btf, function->type), *result;
 
-	if (strcmp(btf__name_by_offset(btf, function->name_off) ?: "", attr->name))
-		return false;
-	prototype = btf__type_by_id(btf, function->type);
 	if (!prototype || !btf_is_func_proto(prototype))
 		return false;
 	result = resolve(btf, prototype->type);
@@ -129,6 +127,31 @@ static bool describe_if_named(const struct btf *btf, const struct btf_type *func
 		attr->nr_arguments++;
 	}
 	return true;
+}
+
+static bool describe_if_named(const struct btf *btf, const struct btf_type *function, void *data)
+{
+	struct ktape_function_attr *attr = data;
+
+	return !strcmp(btf__name_by_offset(btf, function->name_off) ?: "", attr->name) &&
+	       describe(btf, function, attr);
+}
+
+static bool add_if_matched(const struct btf *btf, const struct btf_type *function, void *data)
+{
+	const char *name = btf__name_by_offset(btf, function->name_off) ?: "";
+	struct match *match = ktape_matches_want(data, name) ? ktape_matches_add(data, name) : NULL;
+
+	if (match)
+		describe(btf, function, &match->attr);
+	return false;
+}
+
+bool ktape_btf_match(struct matches *matches)
+{
+	walk_functions(add_if_matched, matches);
+	ktape_matches_settle_kernel(matches);
+	return !access(BTF_DIRECTORY "/" BTF_KERNEL, R_OK);
 }
 
 bool ktape_btf_describe(struct ktape_function_attr *attr)

@@ -2,6 +2,7 @@
 /* Finds where in a program or library a function starts. */
 #include <errno.h>
 #include <gelf.h>
+#include <stdlib.h>
 
 #include "lib/function.h"
 
@@ -32,6 +33,7 @@ struct search {
 	bool has_symtab;
 	bool is_go;
 	struct nearest *nearest; /* if not NULL, is offered every function */
+	struct matches *matches; /* likewise */
 	struct ktape_message *message;
 };
 
@@ -62,6 +64,53 @@ static Elf_Data *find_versions(const struct search *search)
 	return NULL;
 }
 
+static bool find_code_offset(Elf *elf, uint64_t address, __u64 *offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    address - segment.p_vaddr < segment.p_filesz) {
+			*offset = address - segment.p_vaddr + segment.p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* These return twice or never, are not called, or look at who called them. */
+static bool needs_its_return_address(const char *name)
+{
+	static const char *const parts[] = { "setjmp",	    "getcontext",  "swapcontext",
+					     "vfork",	    "__restore",   "start_context",
+					     "_dl_runtime", "_dl_tlsdesc", "_Unwind_",
+					     "dlsym",	    "dlvsym",	   "dlopen",
+					     "dlmopen" };
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++) {
+		if (strstr(name, parts[i]))
+			return true;
+	}
+	return !strcmp(name, "_start");
+}
+
+static void offer_to_glob(const struct search *search, const char *name, const GElf_Sym *symbol)
+{
+	char *bare = strndup(name, strcspn(name, "@"));
+	struct match *match = NULL;
+	__u64 offset;
+
+	if (bare && ktape_matches_want(search->matches, bare) &&
+	    find_code_offset(search->elf, symbol->st_value, &offset))
+		match = ktape_matches_add(search->matches, bare);
+	if (match) {
+		match->attr.offset = offset;
+		match->attr.flags = needs_its_return_address(bare) ? KTAPE_FUNCTION_NO_RETURN : 0;
+	}
+	search->matches->has_failed |= !bare;
+	free(bare);
+}
+
 static void search_table(struct search *search, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *versions = header->sh_type == SHT_DYNSYM ? find_versions(search) : NULL;
@@ -80,6 +129,10 @@ static void search_table(struct search *search, Elf_Scn *section, const GElf_Shd
 			ktape_nearest_offer(search->nearest, name);
 		if (versions)
 			gelf_getversym(versions, i, &version);
+		if (search->matches && type == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+		    rank_symbol(name, name, &symbol, version) > RANK_OLD_VERSION &&
+		    (!strchr(name, '@') || strstr(name, "@@")))
+			offer_to_glob(search, name, &symbol);
 		rank = rank_symbol(search->name, name, &symbol, version);
 		if (rank > search->rank) {
 			search->rank = rank;
@@ -179,20 +232,6 @@ static int check_symbol(const struct search *search)
 	return 0;
 }
 
-static bool find_code_offset(Elf *elf, uint64_t address, __u64 *offset)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    address - segment.p_vaddr < segment.p_filesz) {
-			*offset = address - segment.p_vaddr + segment.p_offset;
-			return true;
-		}
-	}
-	return false;
-}
-
 static int locate(struct search *search, struct ktape_function_attr *attr)
 {
 	int type, err;
@@ -232,5 +271,30 @@ int ktape_elf_locate(struct ktape_function_attr *attr, const char *path, const c
 	search.elf = elf_begin(attr->file, ELF_C_READ, NULL);
 	err = check_header(&search) ?: locate(&search, attr);
 	elf_end(search.elf);
+	return err;
+}
+
+int ktape_elf_match(struct matches *matches, int file, const char *path,
+		    struct ktape_message *message)
+{
+	struct search search = {
+		.path = path, .name = matches->glob, .matches = matches, .message = message
+	};
+	int err;
+
+	elf_version(EV_CURRENT);
+	search.elf = elf_begin(file, ELF_C_READ, NULL);
+	err = check_header(&search);
+	if (!err)
+		search_sections(&search);
+	elf_end(search.elf);
+	ktape_matches_settle_user(matches);
+	for (size_t i = 0; search.is_go && i < matches->count; i++)
+		matches->list[i].attr.flags |= KTAPE_FUNCTION_NO_RETURN;
+	if (search.is_go)
+		ktape_words_add_line(
+			message,
+			"'%s' is Go, which a return probe would crash; only entries are recorded",
+			path);
 	return err;
 }

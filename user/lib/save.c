@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Gets a session written to a directory, by a ktaped. */
+/* Gets a session delivered, by a ktaped. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,6 +14,7 @@
 
 #define DAEMON "ktaped"
 #define CHECK_INTERVAL_MS 10
+#define MAX_ARGUMENTS 32
 
 /* The one beside this program, or else the one on PATH. */
 static const char *find_daemon(char *path, size_t size)
@@ -112,19 +113,35 @@ static int run_daemon(const char *const *argv, const char *name, struct ktape_me
 	return -EIO;
 }
 
+int ktape_session_deliver(const char *name, const char *const *arguments,
+			  struct ktape_message *message)
+{
+	const char *argv[MAX_ARGUMENTS + 4] = { DAEMON };
+	size_t count = 1;
+
+	for (; *arguments; arguments++) {
+		if (count > MAX_ARGUMENTS) {
+			ktape_words_clear(message);
+			return ktape_refuse(message, -E2BIG, DAEMON " takes at most %d arguments",
+					    MAX_ARGUMENTS);
+		}
+		argv[count++] = *arguments;
+	}
+	argv[count++] = "--";
+	argv[count] = name;
+	return run_daemon(argv, name, message);
+}
+
 int ktape_session_save(const char *name, const char *directory, struct ktape_message *message)
 {
-	const char *const argv[] = { DAEMON, "-o", directory, "--", name, NULL };
-
-	return run_daemon(argv, name, message);
+	return ktape_session_deliver(name, (const char *[]){ "-o", directory, NULL }, message);
 }
 
 int ktape_session_watch(const char *name, const char *directory, struct ktape_message *message)
 {
-	const char *const saving[] = { DAEMON, "--flight", "-o", directory, "--", name, NULL };
-	const char *const scanning[] = { DAEMON, "--flight", "--", name, NULL };
+	const char *const arguments[] = { "--flight", directory ? "-o" : NULL, directory, NULL };
 
-	return run_daemon(directory ? saving : scanning, name, message);
+	return ktape_session_deliver(name, arguments, message);
 }
 
 static uint64_t count_unread(int session)

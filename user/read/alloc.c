@@ -9,7 +9,7 @@ void *or_exit(void *allocated)
 {
 	if (allocated)
 		return allocated;
-	say("out of memory; choose less of the trace with --capture or --stream");
+	say("out of memory; choose less of the trace with --stream");
 	exit(EXIT_FAILURE);
 }
 

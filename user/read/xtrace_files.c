@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,18 +22,6 @@ struct file_name {
 	bool has_instructions;
 	uint64_t part;
 };
-
-int open_regular(int dir, const char *name)
-{
-	struct stat status;
-
-	if (fstatat(dir, name, &status, 0))
-		return -1;
-	if (S_ISREG(status.st_mode))
-		return openat(dir, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	errno = S_ISDIR(status.st_mode) ? EISDIR : EMEDIUMTYPE;
-	return -1;
-}
 
 int xtrace_open_file(struct xtrace_trace *trace, const char *format, ...)
 {
@@ -121,7 +110,8 @@ static void add_file(struct xtrace_trace *trace, const char *name, const char *c
 {
 	struct xtrace_stream *stream;
 	struct file_name parsed;
-	struct stat status;
+	struct stored stored;
+	const char *fault;
 	uint64_t size;
 
 	if (!parse_file_name(name, &parsed))
@@ -130,11 +120,16 @@ static void add_file(struct xtrace_trace *trace, const char *name, const char *c
 	stream->is_selected |= !chosen || !strcmp(name, chosen);
 	if (!parsed.has_instructions)
 		return;
-	if (parsed.part != stream->nr_parts || fstatat(trace->dir, name, &status, 0)) {
+	if (parsed.part != stream->nr_parts || stored_open(&stored, trace->dir, name)) {
 		stream->lacks_part = true;
 		return;
 	}
-	size = xtrace_stream_size(stream) + status.st_size;
+	fault = stored_fault(&stored);
+	if (fault)
+		problem(&trace->problems, "%s: part %u, offset %" PRIu64 ": %s", stream->label,
+			stream->nr_parts, stored.size, fault);
+	size = xtrace_stream_size(stream) + stored.size;
+	stored_close(&stored);
 	stream->part_ends = grow(stream->part_ends, stream->nr_parts, sizeof(size));
 	stream->part_ends[stream->nr_parts++] = size;
 }
@@ -192,12 +187,9 @@ static int scan(struct xtrace_trace *trace, const char *chosen, uint64_t *newest
 
 static int refuse(const struct xtrace_trace *trace, const char *path)
 {
-	const bool has_folder = !faccessat(trace->dir, "ctf/metadata", F_OK, 0);
-
-	if (has_folder || !faccessat(trace->dir, "metadata", F_OK, 0))
-		return fail(
-			"'%s' is CTF, and this command reads only xtrace; try: babeltrace2 %s%s",
-			path, trace->path, has_folder ? "/ctf" : "");
+	if (!faccessat(trace->dir, "ctf/metadata", F_OK, 0) ||
+	    !faccessat(trace->dir, "metadata", F_OK, 0))
+		return fail("'%s' is CTF, which has no instructions; try --to perfetto", path);
 	return fail(
 		"'%s' is no xtrace trace; give the directory that 'ktape record --xtrace' wrote, or a file named *.%s",
 		path, XTRACE_INSTRUCTIONS_SUFFIX);

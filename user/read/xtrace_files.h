@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "read/problems.h"
+#include "store/stored.h"
 
 #define XTRACE_INSTRUCTIONS_SUFFIX "xinsndata.bin"
 #define XTRACE_SNAPSHOTS_SUFFIX "xsnapshot.bin"
@@ -49,9 +50,7 @@ int xtrace_open(struct xtrace_trace *trace, const char *path);
 void xtrace_close(struct xtrace_trace *trace);
 void xtrace_count_selected(struct xtrace_trace *trace);
 
-/* Returns -1 and sets errno. Anything but a regular file is refused, since it could block. */
-int open_regular(int dir, const char *name);
-/* Likewise, and only a missing file is no problem. */
+/* As open_regular(), and only a missing file is no problem. */
 __attribute__((format(printf, 2, 3))) int xtrace_open_file(struct xtrace_trace *trace,
 							   const char *format, ...);
 

@@ -71,26 +71,25 @@ void xtrace_complain(const struct xtrace_stream *stream, const struct xtrace_rec
 	((reader)->record.token = 0, (reader)->has_failed = true, \
 	 xtrace_complain((reader)->stream, &(reader)->record, __VA_ARGS__), false)
 
-static void close_part(struct xtrace_reader *reader)
-{
-	if (reader->fd >= 0)
-		close(reader->fd);
-	reader->fd = -1;
-}
-
 static bool open_part(struct xtrace_reader *reader)
 {
 	const struct xtrace_stream *stream = reader->stream;
+	char name[2 * NAME_MAX];
 
 	while (reader->end_offset >= stream->part_ends[reader->part]) {
-		close_part(reader);
+		stored_close(&reader->file);
 		reader->part++;
 	}
-	if (reader->fd < 0)
-		reader->fd = xtrace_open_file(stream->trace, "%s%s%s%.0u", stream->stem,
-					      XTRACE_INSTRUCTIONS_SUFFIX, reader->part ? "." : "",
-					      reader->part);
-	return reader->fd >= 0;
+	if (reader->file.fd >= 0)
+		return true;
+	snprintf(name, sizeof(name), "%s%s%s%.0u", stream->stem, XTRACE_INSTRUCTIONS_SUFFIX,
+		 reader->part ? "." : "", reader->part);
+	return !stored_open(&reader->file, stream->trace->dir, name);
+}
+
+static bool can_refill(const struct xtrace_reader *reader)
+{
+	return reader->end_offset < xtrace_stream_size(reader->stream) && !reader->damage_end;
 }
 
 static bool refill(struct xtrace_reader *reader)
@@ -99,17 +98,22 @@ static bool refill(struct xtrace_reader *reader)
 	size_t used = reader->end - reader->at;
 
 	memmove(reader->buffer, reader->at, used);
-	while (used < MAX_RECORD && reader->end_offset < xtrace_stream_size(stream)) {
-		ssize_t size = -1;
+	while (used < MAX_RECORD && can_refill(reader)) {
+		const bool is_open = open_part(reader);
+		const uint64_t start = xtrace_part_start(stream, reader->part);
+		const size_t room = MIN(BUFFER_SIZE - used,
+					stream->part_ends[reader->part] - reader->end_offset);
+		const ssize_t size = is_open ? stored_read(&reader->file, reader->buffer + used,
+							   room, reader->end_offset - start) :
+					       -1;
 
-		if (open_part(reader))
-			size = pread(reader->fd, reader->buffer + used,
-				     MIN(BUFFER_SIZE - used,
-					 stream->part_ends[reader->part] - reader->end_offset),
-				     reader->end_offset - xtrace_part_start(stream, reader->part));
 		if (size <= 0)
 			return stop(reader, "cannot read on: %s",
 				    size ? strerror(errno) : "the file has shrunk");
+		if (damage_covers(&reader->file.damage, reader->end_offset - start)) {
+			reader->damage_end = start + reader->file.damage.end;
+			break;
+		}
 		used += size;
 		reader->end_offset += size;
 	}
@@ -134,8 +138,8 @@ static void follow_tasks(struct xtrace_reader *reader)
 	record->is_new_task = true;
 	while (reader->tasks.next.offset <= record->offset) {
 		take_task(reader);
-		if (reader->task.offset != record->offset ||
-		    reader->task.instruction != record->number)
+		if (!reader->has_gap && (reader->task.offset != record->offset ||
+					 reader->task.instruction != record->number))
 			xtrace_complain(
 				reader->stream, record,
 				"%" PRIu64
@@ -205,6 +209,35 @@ static void take_items(struct xtrace_reader *reader)
 	record->end = at;
 }
 
+/* Goes on at the first basic block after the damage, since only that says where it is. */
+static bool skip_damage(struct xtrace_reader *reader)
+{
+	do {
+		const uint32_t size = head_size(reader->at);
+
+		if (reader->at == reader->end && reader->damage_end) {
+			reader->record.token = 0;
+			reader->record.offset = reader->end_offset;
+			xtrace_complain(reader->stream, &reader->record,
+					"a packet of %" PRIu64 " bytes is left out: %s",
+					reader->damage_end - reader->end_offset,
+					reader->file.damage.why);
+			reader->end_offset =
+				MIN(reader->damage_end, xtrace_stream_size(reader->stream));
+			reader->damage_end = 0;
+		} else if (size && size <= reader->end - reader->at) {
+			reader->at += size;
+		} else {
+			break;
+		}
+		if (reader->end - reader->at < MAX_RECORD && !refill(reader))
+			return false;
+	} while (reader->at == reader->end || (*reader->at & ~XTRACE_EL1) != KTAPE_XTRACE_PCINST);
+	reader->has_gap = true;
+	reader->record.offset = reader->end_offset - (reader->end - reader->at);
+	return true;
+}
+
 bool xtrace_read(struct xtrace_reader *reader)
 {
 	struct xtrace_record *record = &reader->record;
@@ -216,7 +249,8 @@ bool xtrace_read(struct xtrace_reader *reader)
 	record->offset = reader->end_offset - (reader->end - reader->at);
 	record->number = reader->nr_instructions;
 	if (reader->end - reader->at < MAX_RECORD &&
-	    reader->end_offset < xtrace_stream_size(reader->stream) && !refill(reader))
+	    ((can_refill(reader) && !refill(reader)) ||
+	     (reader->at == reader->end && reader->damage_end && !skip_damage(reader))))
 		return false;
 	at = reader->at;
 	size = head_size(at);
@@ -267,7 +301,7 @@ void xtrace_reader_open(struct xtrace_reader *reader, const struct xtrace_stream
 {
 	*reader = (struct xtrace_reader){ .stream = stream,
 					  .max_instructions = UINT64_MAX,
-					  .fd = -1 };
+					  .file = { .fd = -1, .table = -1 } };
 	reader->buffer =
 		or_exit(malloc(MIN(BUFFER_SIZE, xtrace_stream_size(stream)) + XTRACE_ITEM_HEAD));
 	memset(reader->buffer, 0, XTRACE_ITEM_HEAD);
@@ -279,7 +313,7 @@ void xtrace_reader_open(struct xtrace_reader *reader, const struct xtrace_stream
 void xtrace_reader_close(struct xtrace_reader *reader)
 {
 	xtrace_tasks_close(&reader->tasks);
-	close_part(reader);
+	stored_close(&reader->file);
 	free(reader->buffer);
 }
 

@@ -38,6 +38,7 @@ struct xtrace_reader {
 	uint64_t nr_el1_instructions;
 	uint32_t zero_size; /* of DC ZVA's block, or 0 until the program has asked */
 	bool has_failed;
+	bool has_gap; /* a damaged packet was left out, so the counts are too low */
 	uint64_t max_instructions; /* the stream seems to end after this many */
 
 	bool knows_pc;
@@ -45,7 +46,8 @@ struct xtrace_reader {
 	const uint8_t *at;
 	const uint8_t *end;
 	uint64_t end_offset;
-	int fd;
+	struct stored file;
+	uint64_t damage_end; /* of the damaged block at @end_offset, or 0 */
 	uint32_t part;
 	struct xtrace_tasks tasks;
 };

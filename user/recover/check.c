@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "daemon/legend.h"
 #include "daemon/message.h"
 #include "recover/check.h"
 #include "recover/check_formats.h"
 
 struct checker {
 	struct ctf_checker *ctf;
+	struct legend legend;
 	struct window window;
 };
 
@@ -27,19 +29,21 @@ struct checker *checker_create(const struct image *image)
 		say("out of memory");
 		return NULL;
 	}
-	if (!has_ctf(image))
-		return checker;
-	checker->ctf = ctf_checker_create(image);
-	if (checker->ctf)
-		return checker;
-	free(checker);
+	if (!legend_parse(&checker->legend, image->legend, image->legend_length)) {
+		checker->ctf = has_ctf(image) ? ctf_checker_create(image) : NULL;
+		if (checker->ctf || !has_ctf(image))
+			return checker;
+	}
+	checker_free(checker);
 	return NULL;
 }
 
 void checker_free(struct checker *checker)
 {
-	if (checker)
-		ctf_checker_free(checker->ctf);
+	if (!checker)
+		return;
+	ctf_checker_free(checker->ctf);
+	legend_free(&checker->legend);
 	free(checker);
 }
 
@@ -59,6 +63,10 @@ int checker_check(struct checker *checker, struct image_stream *stream, struct p
 		return check_snapshots(window);
 	case KTAPE_FORMAT_XTRACE_TASKS:
 		return check_tasks(window);
+	case KTAPE_FORMAT_XRAY:
+		return check_xray(window);
+	case KTAPE_FORMAT_OVNI:
+		return check_ovni(window, &checker->legend);
 	default:
 		return PIECE_IS_GONE;
 	}

@@ -15,4 +15,9 @@ int check_instructions(struct window *window);
 int check_snapshots(struct window *window);
 int check_tasks(struct window *window);
 
+struct legend;
+
+int check_xray(struct window *window);
+int check_ovni(struct window *window, const struct legend *legend);
+
 #endif /* KTAPE_CHECK_FORMATS_H */

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "daemon/message.h"
+#include "read/progress.h"
 #include "recover/memory.h"
-#include "recover/progress.h"
 
 #define HEADER_SIZE 4096
 #define END_MARK UINT64_MAX

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/message.h"
-#include "recover/progress.h"
+#include "read/progress.h"
 #include "recover/search.h"
 
 static const struct pass {

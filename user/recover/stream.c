@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "daemon/message.h"
+#include "read/progress.h"
 #include "recover/check.h"
-#include "recover/progress.h"
 #include "recover/salvage.h"
 #include "recover/stream.h"
 
@@ -358,6 +358,7 @@ static void survey_stream(struct stream *stream, struct survey *survey)
 
 int survey_channel(struct session *session, uint32_t channel, struct survey *survey)
 {
+	survey->nr_lost += session->image.channels[channel].lost_unplaced;
 	for (uint32_t number = 0; number < session->image.channels[channel].stream_limit;
 	     number++) {
 		struct image_stream *public;
