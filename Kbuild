@@ -40,6 +40,9 @@ endif
 # A tracer's own functions are no use to trace, and the call sites cost time.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
+# The hottest probes end in their only calls. As jumps, those need no frame.
+$(foreach name,irq lane_syscall sched syscall,$(eval CFLAGS_kmod/source/$(name).o := -foptimize-sibling-calls))
+
 # The release is in the commands so that another kernel's answers are never reused.
 quiet_cmd_generate = GEN     $@
       cmd_generate = mkdir -p $(@D); KERNELRELEASE=$(KERNELRELEASE) $(CONFIG_SHELL) \

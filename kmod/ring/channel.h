@@ -41,6 +41,7 @@ struct ktape_stream {
 	struct ktape_ring ring;
 	struct ktape_channel *channel;
 	unsigned int cpu; /* or its place in the pool */
+	bool is_held; /* beside a pool: this CPU is writing to one of its streams */
 	u64 left_at; /* for ovni: when a thread last left the CPU, by its stream */
 	struct ktape_buffer buffer;
 	void *scratch; /* where events are put together: one area for each nesting level */

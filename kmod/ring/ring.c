@@ -113,6 +113,14 @@ static u32 head_events(u64 head)
 	return (head & (KTAPE_HEAD_CLOSED - 1)) >> KTAPE_HEAD_EVENTS_SHIFT;
 }
 
+/* Makes @next name the one of @level's two time slots that @head cannot be naming. */
+static u64 with_spare_slot(u64 next, u64 head, unsigned int level)
+{
+	const u64 slot = 2 * level + (~head >> KTAPE_HEAD_SLOT_SHIFT & 1);
+
+	return (next & ((1ULL << KTAPE_HEAD_SLOT_SHIFT) - 1)) | slot << KTAPE_HEAD_SLOT_SHIFT;
+}
+
 static u32 seq_index(const struct ktape_ring *ring, u64 seq)
 {
 	return seq & (ring->nr_packets - 1);
@@ -340,7 +348,8 @@ void *ktape_ring_reserve(struct ktape_ring *ring, struct ktape_record *record)
 		/* A packet begins at its first record's time, so the short form reaches. */
 		size = record->size;
 		start = seq_index(ring, seq) * ring->packet_size + ring->header_size;
-	} while (!ktape_head_advance(ring, head, start + size + events, time, level));
+	} while (!ktape_head_advance(ring, head,
+				     with_spare_slot(start + size + events, head, level), time));
 
 	if (switches) {
 		if (!(head & KTAPE_HEAD_CLOSED))

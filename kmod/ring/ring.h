@@ -179,20 +179,11 @@ static __always_inline void ktape_ring_append(struct ktape_tail tail, const u8 *
 	WRITE_ONCE(tail.ring->head, head);
 }
 
-/* Of @level's two time slots, the one that @head cannot be pointing at. */
-static __always_inline u64 ktape_head_spare_slot(u64 head, unsigned int level)
-{
-	return 2 * level + (~head >> KTAPE_HEAD_SLOT_SHIFT & 1);
-}
-
 /* Replaces @head with @next, whose newest record has the time @time. Fails if a writer came. */
 static __always_inline bool ktape_head_advance(struct ktape_ring *ring, u64 head, u64 next,
-					       u64 time, unsigned int level)
+					       u64 time)
 {
-	const u64 slot = ktape_head_spare_slot(head, level);
-
-	next = (next & ((1ULL << KTAPE_HEAD_SLOT_SHIFT) - 1)) | slot << KTAPE_HEAD_SLOT_SHIFT;
-	WRITE_ONCE(ring->time[slot], time);
+	WRITE_ONCE(ring->time[next >> KTAPE_HEAD_SLOT_SHIFT], time);
 	barrier();
 	next = cmpxchg_local(&ring->head, head, next);
 	barrier();
@@ -219,6 +210,16 @@ static __always_inline unsigned int ktape_ring_enter(struct ktape_ring *ring)
 	return level;
 }
 
+/* The same at level 0 only. Returns false, and has not entered, if that is taken. */
+static __always_inline bool ktape_ring_enter_alone(struct ktape_ring *ring)
+{
+	if (unlikely(READ_ONCE(ring->nesting)))
+		return false;
+	WRITE_ONCE(ring->nesting, 1);
+	barrier();
+	return true;
+}
+
 /**
  * ktape_ring_try_reserve() - the common case of ktape_ring_reserve()
  * @ring: entered at level 0
@@ -234,13 +235,29 @@ static __always_inline bool ktape_ring_try_reserve(struct ktape_ring *ring, u64 
 {
 	/* This is the head unless a writer has interrupted, and then the swap fails. */
 	const u64 head = READ_ONCE(ring->committed);
-	const u64 previous = READ_ONCE(ring->time[head >> KTAPE_HEAD_SLOT_SHIFT]);
+	const u64 slot = head >> KTAPE_HEAD_SLOT_SHIFT;
 
-	if (unlikely(time - previous >= reach || !ktape_head_fits(ring, head, size)))
+	/* Level 0 goes back and forth between the first two slots. */
+	if (unlikely(slot > 1 || time - READ_ONCE(ring->time[slot]) >= reach ||
+		     !ktape_head_fits(ring, head, size)))
 		return false;
 	*room = ring->data + (u32)head;
 	return likely(ktape_head_advance(ring, head,
-					 head + size + (1ULL << KTAPE_HEAD_EVENTS_SHIFT), time, 0));
+					 (head + size + (1ULL << KTAPE_HEAD_EVENTS_SHIFT)) ^
+						 (1ULL << KTAPE_HEAD_SLOT_SHIFT),
+					 time));
+}
+
+/* Ends a write at level 0. Returns true if the caller must go on to ktape_ring_settle(). */
+static __always_inline bool ktape_ring_leave(struct ktape_ring *ring)
+{
+	barrier();
+	/* commit:A pairs with written:A. Every record below this head is whole. */
+	smp_store_release(&ring->committed, READ_ONCE(ring->head));
+	barrier();
+	WRITE_ONCE(ring->nesting, 0);
+	barrier();
+	return unlikely(READ_ONCE(ring->unsettled));
 }
 
 /**
@@ -250,21 +267,16 @@ static __always_inline bool ktape_ring_try_reserve(struct ktape_ring *ring, u64 
  */
 static __always_inline void ktape_ring_commit(struct ktape_ring *ring, unsigned int level)
 {
-	barrier();
-	if (unlikely(level)) {
-		if (level < KTAPE_RING_LEVELS)
-			WRITE_ONCE(ring->claims[level].before, KTAPE_HEAD_NONE);
-		barrier();
-		WRITE_ONCE(ring->nesting, level);
+	if (likely(!level)) {
+		if (ktape_ring_leave(ring))
+			ktape_ring_settle(ring);
 		return;
 	}
-	/* commit:A pairs with written:A. Every record below this head is whole. */
-	smp_store_release(&ring->committed, READ_ONCE(ring->head));
 	barrier();
-	WRITE_ONCE(ring->nesting, 0);
+	if (level < KTAPE_RING_LEVELS)
+		WRITE_ONCE(ring->claims[level].before, KTAPE_HEAD_NONE);
 	barrier();
-	if (unlikely(READ_ONCE(ring->unsettled)))
-		ktape_ring_settle(ring);
+	WRITE_ONCE(ring->nesting, level);
 }
 
 #endif /* KTAPE_RING_H */

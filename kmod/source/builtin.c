@@ -2,7 +2,7 @@
 /*
  * The hottest events have probes that write straight into the ring. Where a filter,
  * a context or the layout forbids that, the same probe takes a detour: it writes
- * the same bytes to a small stage, as a record for the general writer.
+ * the same bytes to its stack, as a record for the general writer.
  */
 #include "source/builtin.h"
 #include "source/hook.h"
@@ -15,75 +15,66 @@ struct builtin_class {
 	const struct ktape_probe *probe;
 };
 
-struct stages {
-	unsigned int depth;
-	struct stage {
-		const struct ktape_hook *hook;
-		u8 record[KTAPE_MIN_EVENT_SIZE];
-	} levels[KTAPE_RING_LEVELS];
-};
-
 static struct builtin_class classes[KTAPE_NR_EVENTS];
-static DEFINE_PER_CPU(struct stages, stages);
 
 DEFINE_PER_CPU(struct ktape_stream, ktape_detour) = { .gate = BIT(KTAPE_GATE_DETOUR) };
 
-static void *begin_detour(const struct ktape_hook *hook, struct ktape_stream *stream)
+static void copy_to_ring(struct ktape_stream *stream, u32 id, const void *record, u32 size)
 {
-	struct stages *here = raw_cpu_ptr(&stages);
-	const unsigned int depth = READ_ONCE(here->depth);
-
-	if (unlikely(depth == KTAPE_RING_LEVELS)) {
-		ktape_stream_lose(stream, 1);
-		return NULL;
-	}
-	/* Not atomic: whoever interrupts this leaves the count as they found it. */
-	WRITE_ONCE(here->depth, depth + 1);
-	barrier();
-	here->levels[depth].hook = hook;
-	return here->levels[depth].record;
-}
-
-void ktape_direct_end_detour(void)
-{
-	struct stages *here = raw_cpu_ptr(&stages);
-	const unsigned int depth = READ_ONCE(here->depth) - 1;
-	const struct stage *stage = &here->levels[depth];
-	const struct ktape_source_record record = { stage->record, sizeof(stage->record) };
-
-	if (ktape_hook_accepts(stage->hook, record))
-		ktape_write_accepted(stage->hook, raw_cpu_ptr(stage->hook->sink->streams), record);
-	barrier();
-	WRITE_ONCE(here->depth, depth);
-}
-
-/* All that ktape_direct_begin() does not do inline. @way is where the hook led it. */
-void *ktape_direct_begin_slow(const struct ktape_hook *hook, struct ktape_stream *way,
-			      const struct task_struct *subject, u32 id, u32 size)
-{
-	struct ktape_stream *stream = ktape_sink_open(hook->sink, subject);
-	struct ktape_ring *ring = &way->ring;
-	unsigned int level;
+	const u64 time = ktape_clock_read(&stream->channel->domain->clock);
+	struct ktape_ring *ring = &stream->ring;
+	const unsigned int level = ktape_ring_enter(ring);
 	void *payload;
-	u64 time;
 
-	if (!stream)
-		return NULL;
-	if (stream != way)
-		return begin_detour(hook, stream);
-	if (unlikely(test_bit(KTAPE_GATE_ABSENT, &stream->gate))) {
+	if (level || !ktape_ctf_try_reserve(ring, time, id, size, &payload))
+		payload = ktape_ctf_reserve(ring, time, id, size);
+	if (payload && size)
+		memcpy(payload, record, size);
+	ktape_ring_commit(ring, level);
+}
+
+void ktape_direct_settle(struct ktape_ring *ring)
+{
+	ktape_ring_settle(ring);
+	preempt_enable_notrace();
+}
+
+static __always_inline void write_slowly(const struct ktape_hook *hook, struct ktape_stream *stream,
+					 u32 id, const void *record, u32 size)
+{
+	const struct ktape_source_record whole = { record, KTAPE_MIN_EVENT_SIZE };
+
+	if (READ_ONCE(hook->direct) != hook->sink->streams) {
+		if (ktape_hook_accepts(hook, whole))
+			ktape_write_accepted(hook, stream, whole);
+	} else if (unlikely(test_bit(KTAPE_GATE_ABSENT, &stream->gate))) {
 		ktape_stream_lose(stream, 1);
-		return NULL;
+	} else {
+		copy_to_ring(stream, id, record, size);
 	}
+}
 
-	time = ktape_clock_read(&stream->channel->domain->clock);
-	level = ktape_ring_enter(ring);
-	if (!level && ktape_ctf_try_reserve(ring, time, id, size, &payload))
-		return payload;
-	payload = ktape_ctf_reserve(ring, time, id, size);
-	if (!payload)
-		ktape_ring_commit(ring, level);
-	return payload;
+/* @record can be read up to KTAPE_MIN_EVENT_SIZE, since filters and plans load whole words. */
+void ktape_direct_end_slowly(const struct ktape_hook *hook, u32 id, const void *record, u32 size,
+			     const struct task_struct *subject, struct ktape_ring *entered)
+{
+	struct ktape_stream *stream;
+
+	if (entered)
+		ktape_ring_commit(entered, 0);
+	stream = ktape_sink_open(hook->sink, subject);
+	if (stream)
+		write_slowly(hook, stream, id, record, size);
+	preempt_enable_notrace();
+}
+
+KTAPE_NO_CANARY void ktape_direct_end_word(const struct ktape_hook *hook, u32 id, u64 word,
+					   u32 size, struct ktape_ring *entered)
+{
+	u64 record[KTAPE_MIN_EVENT_SIZE / sizeof(u64)] KTAPE_UNINITIALIZED;
+
+	record[0] = word;
+	ktape_direct_end_slowly(hook, id, record, size, NULL, entered);
 }
 
 static const struct ktape_probe *probe_of(const struct ktape_hook *hook)

@@ -52,77 +52,99 @@ void ktape_builtins_init(void);
 /* Where a hook's @direct leads if its events need the general writer. */
 DECLARE_PER_CPU(struct ktape_stream, ktape_detour);
 
-/* As a level: the payload is not in a ring, but on its way to the general writer. */
-#define KTAPE_LEVEL_DETOUR UINT_MAX
-
 /*
- * An event being written. Probes keep it in registers, so it never leaves the
- * functions below.
+ * An event on its way straight into the ring. Each function below that is not inline ends the
+ * write, so a probe needs nothing after calling one. It then saves no register, and has no frame.
+ * All work in any context, NMI included.
  */
 struct ktape_write {
-	struct ktape_ring *ring;
+	struct ktape_ring *ring; /* if it has been entered */
 	void *payload;
-	unsigned int level;
 };
 
-void *ktape_direct_begin_slow(const struct ktape_hook *hook, struct ktape_stream *stream,
-			      const struct task_struct *subject, u32 id, u32 size);
-void ktape_direct_end_detour(void);
+void ktape_direct_settle(struct ktape_ring *ring);
+void ktape_direct_end_slowly(const struct ktape_hook *hook, u32 id, const void *record, u32 size,
+			     const struct task_struct *subject, struct ktape_ring *entered);
+void ktape_direct_end_word(const struct ktape_hook *hook, u32 id, u64 word, u32 size,
+			   struct ktape_ring *entered);
 
-static __always_inline void ktape_direct_end(const struct ktape_write *write)
+static __always_inline bool ktape_direct_passes(const struct ktape_hook *hook, unsigned long gate)
 {
-	if (unlikely(write->level == KTAPE_LEVEL_DETOUR))
-		ktape_direct_end_detour();
-	else
-		ktape_ring_commit(write->ring, write->level);
-	preempt_enable_notrace();
+	return likely(!gate) || (gate == BIT(KTAPE_GATE_FOLLOW) &&
+				 ktape_audience_surely_has(hook->sink->audience, current));
 }
 
 /**
  * ktape_direct_begin() - start writing an event on this CPU
  * @write: filled in
  * @hook: the probe's first argument
- * @subject: a task that the event is about, besides the current one, or NULL
  * @id: its CTF id
  * @size: the bytes of its payload, at most %KTAPE_MIN_EVENT_SIZE
  *
- * Context: Any, NMI included.
  * Return: true if the caller must fill in @write->payload and call ktape_direct_end().
+ * Otherwise it must give the payload to ktape_direct_end_slowly().
  */
 static __always_inline bool ktape_direct_begin(struct ktape_write *write,
-					       const struct ktape_hook *hook,
-					       const struct task_struct *subject, u32 id, u32 size)
+					       const struct ktape_hook *hook, u32 id, u32 size)
 {
 	struct ktape_stream *stream;
 
 	preempt_disable_notrace();
 	stream = raw_cpu_ptr(READ_ONCE(hook->direct));
+	write->ring = NULL;
+	if (unlikely(!ktape_direct_passes(hook, READ_ONCE(stream->gate)) ||
+		     !ktape_ring_enter_alone(&stream->ring)))
+		return false;
 	write->ring = &stream->ring;
-	if (likely(!READ_ONCE(stream->gate))) {
-		write->level = ktape_ring_enter(write->ring);
-		if (likely(!write->level && ktape_ctf_try_reserve(write->ring, ktape_counter_read(),
-								  id, size, &write->payload)))
-			return true;
-		ktape_ring_commit(write->ring, write->level);
-	}
-
-	write->level = stream->channel ? READ_ONCE(write->ring->nesting) : KTAPE_LEVEL_DETOUR;
-	write->payload = ktape_direct_begin_slow(hook, stream, subject, id, size);
-	if (!write->payload)
-		preempt_enable_notrace();
-	return write->payload;
+	return likely(ktape_ctf_try_reserve(write->ring, ktape_counter_read(), id, size,
+					    &write->payload));
 }
 
-/* Writes an event whose payload is the object @value, of a constant size. */
-#define ktape_direct_write(hook, id, value)                                           \
+static __always_inline void ktape_direct_end(const struct ktape_write *write)
+{
+	if (ktape_ring_leave(write->ring))
+		ktape_direct_settle(write->ring);
+	else
+		preempt_enable_notrace();
+}
+
+/* Ends a write that got no room. @fill gets the payload's address, and then the other arguments. */
+#define ktape_direct_fill_slowly(entered, hook, subject, id, size, fill, ...)         \
 	do {                                                                          \
-		const typeof(value) __value = (value);                                \
-		struct ktape_write __write KTAPE_UNINITIALIZED;                       \
+		u64 __record[KTAPE_MIN_EVENT_SIZE / sizeof(u64)] KTAPE_UNINITIALIZED; \
                                                                                       \
-		if (ktape_direct_begin(&__write, hook, NULL, id, sizeof(__value))) {  \
-			__builtin_memcpy(__write.payload, &__value, sizeof(__value)); \
-			ktape_direct_end(&__write);                                   \
-		}                                                                     \
+		fill((void *)__record, __VA_ARGS__);                                  \
+		ktape_direct_end_slowly(hook, id, __record, size, subject, entered);  \
 	} while (0)
+
+/* A whole write. @subject is a task that the event is about besides the current one, or NULL. */
+#define ktape_direct_write(hook, subject, id, size, fill, ...)                                \
+	do {                                                                                  \
+		struct ktape_write __write KTAPE_UNINITIALIZED;                               \
+                                                                                              \
+		if (ktape_direct_begin(&__write, hook, id, size)) {                           \
+			fill(__write.payload, __VA_ARGS__);                                   \
+			ktape_direct_end(&__write);                                           \
+		} else {                                                                      \
+			ktape_direct_fill_slowly(__write.ring, hook, subject, id, size, fill, \
+						 __VA_ARGS__);                                \
+		}                                                                             \
+	} while (0)
+
+/* The same for a payload of at most eight bytes, whose @size is a constant. */
+static __always_inline void ktape_direct_write_small(const struct ktape_hook *hook, u32 id,
+						     const void *payload, u32 size)
+{
+	struct ktape_write write KTAPE_UNINITIALIZED;
+	u64 word = 0;
+
+	if (ktape_direct_begin(&write, hook, id, size)) {
+		__builtin_memcpy(write.payload, payload, size);
+		ktape_direct_end(&write);
+	} else {
+		__builtin_memcpy(&word, payload, size);
+		ktape_direct_end_word(hook, id, word, size, write.ring);
+	}
+}
 
 #endif /* KTAPE_BUILTIN_H */

@@ -27,25 +27,26 @@ static noinline void write_long_entry(const struct ktape_hook *hook, int irq, co
 	preempt_enable_notrace();
 }
 
+static __always_inline void put_entry(void *to, s32 irq, const char *name, size_t length)
+{
+	char *own_name = to + offsetof(struct handler_entry_event, name);
+
+	put_unaligned(irq, (s32 *)to);
+	memcpy(own_name, name, length);
+	own_name[length] = '\0';
+}
+
 static void probe_handler_entry(void *hook, int irq, struct irqaction *action)
 {
 	const char *name = action->name ?: "";
 	const size_t length = strnlen(name, MAX_NAME_LENGTH);
 	const u32 size = offsetof(struct handler_entry_event, name) + length + 1;
-	struct handler_entry_event *event;
-	struct ktape_write write KTAPE_UNINITIALIZED;
 
-	if (unlikely(size > KTAPE_MIN_EVENT_SIZE)) {
+	if (unlikely(size > KTAPE_MIN_EVENT_SIZE))
 		write_long_entry(hook, irq, name);
-		return;
-	}
-	if (!ktape_direct_begin(&write, hook, NULL, KTAPE_EVENT_IRQ_HANDLER_ENTRY, size))
-		return;
-	event = write.payload;
-	event->irq = irq;
-	memcpy(event->name, name, length);
-	event->name[length] = '\0';
-	ktape_direct_end(&write);
+	else
+		ktape_direct_write(hook, NULL, KTAPE_EVENT_IRQ_HANDLER_ENTRY, size, put_entry, irq,
+				   name, length);
 }
 
 struct handler_exit_event {
@@ -62,24 +63,29 @@ static void probe_handler_exit(void *hook, int irq, struct irqaction *action, in
 {
 	const struct handler_exit_event event = { irq, ret };
 
-	ktape_direct_write(hook, KTAPE_EVENT_IRQ_HANDLER_EXIT, event);
+	ktape_direct_write_small(hook, KTAPE_EVENT_IRQ_HANDLER_EXIT, &event, sizeof(event));
 }
 
 static const struct ktape_field softirq_fields[] = { { .name = "vec", .size = sizeof(u8) } };
 
+static void write_softirq(void *hook, u32 id, u8 vec)
+{
+	ktape_direct_write_small(hook, id, &vec, sizeof(vec));
+}
+
 static void probe_softirq_entry(void *hook, unsigned int vec)
 {
-	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_ENTRY, (u8)vec);
+	write_softirq(hook, KTAPE_EVENT_SOFTIRQ_ENTRY, vec);
 }
 
 static void probe_softirq_exit(void *hook, unsigned int vec)
 {
-	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_EXIT, (u8)vec);
+	write_softirq(hook, KTAPE_EVENT_SOFTIRQ_EXIT, vec);
 }
 
 static void probe_softirq_raise(void *hook, unsigned int vec)
 {
-	ktape_direct_write(hook, KTAPE_EVENT_SOFTIRQ_RAISE, (u8)vec);
+	write_softirq(hook, KTAPE_EVENT_SOFTIRQ_RAISE, vec);
 }
 
 static const struct ktape_builtin events[] = {

@@ -101,7 +101,7 @@ static KTAPE_NO_CANARY int on_kernel_entry(struct kretprobe_instance *instance,
 	put_unaligned(sp, (u64 *)instance->data);
 	count_missed(probe);
 	local_irq_save(flags);
-	if (likely(!raw_cpu_read(ktape_lanes_are_busy))) {
+	if (likely(!ktape_lanes_are_taken(probe->lanes))) {
 		ktape_lanes_enter();
 		is_open = enter_kernel(hook, regs, sp);
 		ktape_lanes_leave();

@@ -28,6 +28,7 @@ static noinline void bury(struct ktape_lanes *lanes, const struct task_struct *t
 static __always_inline void switch_out(struct ktape_lanes *lanes, const struct task_struct *task)
 {
 	struct ktape_lane *lane = ktape_lanes_find(lanes, task);
+	struct ktape_stream *here = raw_cpu_ptr(lanes->gates);
 	struct ktape_moment at KTAPE_UNINITIALIZED;
 
 	if (!lane)
@@ -35,21 +36,22 @@ static __always_inline void switch_out(struct ktape_lanes *lanes, const struct t
 	if (unlikely(ktape_ovni_is_off_cpu(lane))) {
 		if (ktape_lanes_now(lanes, task, KTAPE_TO_OPEN, &at))
 			ktape_lane_lose(lane, 1);
-	} else if (ktape_lanes_now(lanes, task, KTAPE_TO_LEAVE_CPU, &at)) {
+	} else if (ktape_lanes_now_at(lanes, here, task, KTAPE_TO_LEAVE_CPU, &at)) {
 		ktape_ovni_switch_out(lane, at);
-		raw_cpu_ptr(lanes->gates)->left_at = lane->time;
+		here->left_at = lane->time;
 	}
 }
 
 static __always_inline void switch_in(struct ktape_lanes *lanes, const struct task_struct *task)
 {
 	struct ktape_moment at KTAPE_UNINITIALIZED;
+	const struct ktape_stream *here = raw_cpu_ptr(lanes->gates);
 	struct ktape_lane *lane;
 
-	if (!ktape_lanes_now(lanes, task, KTAPE_TO_OPEN, &at))
+	if (!ktape_lanes_now_at(lanes, here, task, KTAPE_TO_OPEN, &at))
 		return;
 	/* Readers replay events of one time in any order, and a clock can be coarse. */
-	at.time = max(at.time, raw_cpu_ptr(lanes->gates)->left_at) + lanes->loom.one_ns;
+	at.time = max(at.time, here->left_at) + lanes->loom.one_ns;
 	lane = ktape_lanes_get(lanes, task, at.time);
 	if (lane && ktape_ovni_is_off_cpu(lane))
 		ktape_ovni_switch_in(lane, at);

@@ -131,12 +131,12 @@ static __always_inline void ktape_lanes_leave_irq(void)
 	local_irq_enable();
 }
 
-/* Sets @at to here and now, unless a gate keeps @task out. */
-static __always_inline bool ktape_lanes_now(const struct ktape_lanes *lanes,
-					    const struct task_struct *task,
-					    enum ktape_purpose purpose, struct ktape_moment *at)
+/* Sets @at to here and now, unless a gate keeps @task out. @here is this CPU's of the gates. */
+static __always_inline bool ktape_lanes_now_at(const struct ktape_lanes *lanes,
+					       const struct ktape_stream *here,
+					       const struct task_struct *task,
+					       enum ktape_purpose purpose, struct ktape_moment *at)
 {
-	const struct ktape_stream *here = raw_cpu_ptr(lanes->gates);
 	const unsigned long gate = READ_ONCE(here->gate);
 
 	if (likely(!gate)) {
@@ -149,6 +149,13 @@ static __always_inline bool ktape_lanes_now(const struct ktape_lanes *lanes,
 	at->loom = &lanes->loom;
 	at->cpu = here->cpu;
 	return true;
+}
+
+static __always_inline bool ktape_lanes_now(const struct ktape_lanes *lanes,
+					    const struct task_struct *task,
+					    enum ktape_purpose purpose, struct ktape_moment *at)
+{
+	return ktape_lanes_now_at(lanes, raw_cpu_ptr(lanes->gates), task, purpose, at);
 }
 
 /* A task's struct is larger than 2 KiB, so neighbours in memory do not collide. */
@@ -177,12 +184,37 @@ static __always_inline struct ktape_lane *ktape_lanes_get(struct ktape_lanes *la
 						       ktape_lanes_take(lanes, task, time);
 }
 
+/* Cheaper than entering, for a writer that calls nothing. Task context, with interrupts on. */
+static __always_inline struct ktape_stream *ktape_lanes_hold(const struct ktape_lanes *lanes)
+{
+	struct ktape_stream *here;
+
+	local_irq_disable();
+	here = raw_cpu_ptr(lanes->gates);
+	WRITE_ONCE(here->is_held, true);
+	barrier();
+	return here;
+}
+
+/* Leaves interrupts off. */
+static __always_inline void ktape_lanes_unhold(struct ktape_stream *here)
+{
+	barrier();
+	WRITE_ONCE(here->is_held, false);
+}
+
+/* Has the caller, whose interrupts are off, come in the middle of a write? */
+static __always_inline bool ktape_lanes_are_taken(const struct ktape_lanes *lanes)
+{
+	return raw_cpu_read(ktape_lanes_are_busy) || READ_ONCE(raw_cpu_ptr(lanes->gates)->is_held);
+}
+
 /* The common case of the next two: no gate is closed, and the seat is at home. */
 static __always_inline bool ktape_lanes_try(const struct ktape_lanes *lanes,
+					    const struct ktape_stream *here,
 					    struct ktape_lane **lane, struct ktape_moment *at)
 {
 	const struct task_struct *task = current;
-	const struct ktape_stream *here = raw_cpu_ptr(lanes->gates);
 	struct ktape_lane_seat *seat = READ_ONCE(lanes->slots[ktape_lanes_home(task)]);
 
 	if (unlikely(READ_ONCE(here->gate) || READ_ONCE(seat->task) != task))

@@ -64,20 +64,36 @@ static const struct ktape_field switch_fields[] = {
 	INTEGER("next_prio", switch_event, next.prio),
 };
 
+static __always_inline void put_switch(struct switch_event *event, const struct task_struct *prev,
+				       u16 state, const struct task_struct *next)
+{
+	put_task(&event->prev, prev);
+	event->prev_state = state;
+	put_task(&event->next, next);
+}
+
+static noinline KTAPE_NO_CANARY void switch_slowly(const struct ktape_hook *hook, u16 state,
+						   const struct task_struct *prev,
+						   const struct task_struct *next,
+						   struct ktape_ring *entered)
+{
+	ktape_direct_fill_slowly(entered, hook, next, KTAPE_EVENT_SCHED_SWITCH,
+				 sizeof(struct switch_event), put_switch, prev, state, next);
+}
+
 static void probe_switch(void *hook, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
 	const u16 state = switch_state(preempt, prev_state);
-	struct switch_event *event;
 	struct ktape_write write KTAPE_UNINITIALIZED;
 
-	if (!ktape_direct_begin(&write, hook, next, KTAPE_EVENT_SCHED_SWITCH, sizeof(*event)))
-		return;
-	event = write.payload;
-	put_task(&event->prev, prev);
-	event->prev_state = state;
-	put_task(&event->next, next);
-	ktape_direct_end(&write);
+	if (ktape_direct_begin(&write, hook, KTAPE_EVENT_SCHED_SWITCH,
+			       sizeof(struct switch_event))) {
+		put_switch(write.payload, prev, state, next);
+		ktape_direct_end(&write);
+	} else {
+		switch_slowly(hook, state, prev, next, write.ring);
+	}
 }
 
 struct wake_event {
@@ -92,25 +108,23 @@ static const struct ktape_field wake_fields[] = {
 	INTEGER("target_cpu", wake_event, target_cpu),
 };
 
-static __always_inline void write_wake(void *hook, u32 id, const struct task_struct *task)
+static __always_inline void put_wake(struct wake_event *event, const struct task_struct *task)
 {
-	struct wake_event *event;
-	struct ktape_write write KTAPE_UNINITIALIZED;
-
-	if (!ktape_direct_begin(&write, hook, task, id, sizeof(*event)))
-		return;
-	event = write.payload;
 	put_task(&event->task, task);
 	event->target_cpu = task_cpu(task);
-	ktape_direct_end(&write);
 }
 
-static void probe_waking(void *hook, struct task_struct *task)
+static __always_inline void write_wake(void *hook, u32 id, const struct task_struct *task)
+{
+	ktape_direct_write(hook, task, id, sizeof(struct wake_event), put_wake, task);
+}
+
+static KTAPE_NO_CANARY void probe_waking(void *hook, struct task_struct *task)
 {
 	write_wake(hook, KTAPE_EVENT_SCHED_WAKING, task);
 }
 
-static void probe_wakeup(void *hook, struct task_struct *task)
+static KTAPE_NO_CANARY void probe_wakeup(void *hook, struct task_struct *task)
 {
 	write_wake(hook, KTAPE_EVENT_SCHED_WAKEUP, task);
 }
@@ -132,18 +146,17 @@ static const struct ktape_field migrate_fields[] = {
 	INTEGER("dest_cpu", migrate_event, dest_cpu),
 };
 
-static void probe_migrate(void *hook, struct task_struct *task, int dest_cpu)
+static void put_migration(struct migrate_event *event, const struct task_struct *task, int dest_cpu)
 {
-	struct migrate_event *event;
-	struct ktape_write write KTAPE_UNINITIALIZED;
-
-	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(*event)))
-		return;
-	event = write.payload;
 	put_task(&event->task, task);
 	event->orig_cpu = task_cpu(task);
 	event->dest_cpu = dest_cpu;
-	ktape_direct_end(&write);
+}
+
+static void probe_migrate(void *hook, struct task_struct *task, int dest_cpu)
+{
+	ktape_direct_write(hook, task, KTAPE_EVENT_SCHED_MIGRATE_TASK, sizeof(struct migrate_event),
+			   put_migration, task, dest_cpu);
 }
 
 struct kin_fields {
@@ -172,17 +185,17 @@ static void put_kin(struct kin_fields *to, const struct task_struct *task)
 	to->pid = task->tgid;
 }
 
-static void probe_fork(void *hook, struct task_struct *parent, struct task_struct *child)
+static void put_fork(struct fork_event *event, const struct task_struct *parent,
+		     const struct task_struct *child)
 {
-	struct ktape_write write KTAPE_UNINITIALIZED;
-	struct fork_event *event;
-
-	if (!ktape_direct_begin(&write, hook, NULL, KTAPE_EVENT_SCHED_PROCESS_FORK, sizeof(*event)))
-		return;
-	event = write.payload;
 	put_kin(&event->parent, parent);
 	put_kin(&event->child, child);
-	ktape_direct_end(&write);
+}
+
+static void probe_fork(void *hook, struct task_struct *parent, struct task_struct *child)
+{
+	ktape_direct_write(hook, NULL, KTAPE_EVENT_SCHED_PROCESS_FORK, sizeof(struct fork_event),
+			   put_fork, parent, child);
 }
 
 /* This one has no bound on its size, and so takes the general writer. */
@@ -220,12 +233,7 @@ static const struct ktape_field task_event_fields[] = {
 
 static void write_task(void *hook, u32 id, const struct task_struct *task)
 {
-	struct ktape_write write KTAPE_UNINITIALIZED;
-
-	if (!ktape_direct_begin(&write, hook, task, id, sizeof(struct task_fields)))
-		return;
-	put_task(write.payload, task);
-	ktape_direct_end(&write);
+	ktape_direct_write(hook, task, id, sizeof(struct task_fields), put_task, task);
 }
 
 static void probe_exit(void *hook, KTAPE_SCHED_EXIT_ARGS(task))
@@ -252,20 +260,20 @@ static const struct ktape_field setprio_fields[] = {
 	INTEGER("newprio", setprio_event, newprio),
 };
 
-/* Trace Compass fails on an event of this name that has no tid. */
-static void probe_setprio(void *hook, struct task_struct *task, struct task_struct *donor)
+static void put_setprio(struct setprio_event *event, const struct task_struct *task,
+			const struct task_struct *donor)
 {
-	struct setprio_event *event;
-	struct ktape_write write KTAPE_UNINITIALIZED;
-
-	if (!ktape_direct_begin(&write, hook, task, KTAPE_EVENT_SCHED_PI_SETPRIO, sizeof(*event)))
-		return;
-	event = write.payload;
 	put_comm(event->comm, task);
 	event->tid = task->pid;
 	event->oldprio = task->prio;
 	event->newprio = donor ? min(task->normal_prio, donor->prio) : task->normal_prio;
-	ktape_direct_end(&write);
+}
+
+/* Trace Compass fails on an event of this name that has no tid. */
+static void probe_setprio(void *hook, struct task_struct *task, struct task_struct *donor)
+{
+	ktape_direct_write(hook, task, KTAPE_EVENT_SCHED_PI_SETPRIO, sizeof(struct setprio_event),
+			   put_setprio, task, donor);
 }
 
 static const struct ktape_builtin events[] = {

@@ -24,7 +24,8 @@ static inline struct ktape_scope *ktape_scope_get(struct ktape_scope *scope)
 	return scope;
 }
 
-static inline bool ktape_scope_has(const struct ktape_scope *scope, const struct task_struct *task)
+static __always_inline bool ktape_scope_has(const struct ktape_scope *scope,
+					    const struct task_struct *task)
 {
 	return test_bit(task->tgid, scope->processes);
 }
@@ -38,5 +39,12 @@ struct ktape_audience {
 int ktape_audience_set_cgroup(struct ktape_audience *audience, int fd, const char *path);
 void ktape_audience_clear(struct ktape_audience *audience);
 bool ktape_audience_has(const struct ktape_audience *audience, const struct task_struct *task);
+
+/* The same without a call. It also says no if only the cgroup could tell. */
+static __always_inline bool ktape_audience_surely_has(const struct ktape_audience *audience,
+						      const struct task_struct *task)
+{
+	return audience->scope && !audience->cgroup && ktape_scope_has(audience->scope, task);
+}
 
 #endif /* KTAPE_SCOPE_H */

@@ -50,69 +50,95 @@ static noinline KTAPE_NO_CANARY void enter_general(const struct ktape_syscall_ta
 	preempt_enable_notrace();
 }
 
+static __always_inline void put_integers(void *to, const struct ktape_fields *fields,
+					 struct pt_regs *regs)
+{
+	unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
+	unsigned int n;
+
+	syscall_get_arguments(current, regs, args);
+	for (n = 0; n < fields->count; n++) {
+		const u8 size = fields->list[n].size;
+
+		if (size == sizeof(u64))
+			put_unaligned(args[n], (u64 *)to);
+		else if (size == sizeof(u32))
+			put_unaligned(args[n], (u32 *)to);
+		else
+			put_unaligned(args[n], (u16 *)to);
+		to += size;
+	}
+}
+
 static noinline KTAPE_NO_CANARY void enter_with_integers(const struct ktape_syscall_table *table,
 							 struct pt_regs *regs, u32 word,
 							 unsigned long slot)
 {
 	const struct ktape_fields *fields =
 		&hook_of(table, KTAPE_SYSCALL_ENTER, slot)->class->fields;
-	unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
-	struct ktape_write write KTAPE_UNINITIALIZED;
-	unsigned int n;
 
-	if (!ktape_direct_begin(&write, &table->direct, NULL, FIELD_GET(WORD_ID, word),
-				FIELD_GET(WORD_SIZE, word)))
-		return;
-	syscall_get_arguments(current, regs, args);
-	for (n = 0; n < fields->count; n++) {
-		const u8 size = fields->list[n].size;
+	ktape_direct_write(&table->direct, NULL, FIELD_GET(WORD_ID, word),
+			   FIELD_GET(WORD_SIZE, word), put_integers, fields, regs);
+}
 
-		if (size == sizeof(u64))
-			put_unaligned(args[n], (u64 *)write.payload);
-		else if (size == sizeof(u32))
-			put_unaligned(args[n], (u32 *)write.payload);
-		else
-			put_unaligned(args[n], (u16 *)write.payload);
-		write.payload += size;
-	}
-	ktape_direct_end(&write);
+static __always_inline void enter_direct(const struct ktape_syscall_table *table,
+					 struct pt_regs *regs, unsigned long slot, u32 word)
+{
+	if (likely(word <= WORD_ID))
+		ktape_direct_write_small(&table->direct, word, "", 0);
+	else
+		enter_with_integers(table, regs, word, slot);
 }
 
 static __always_inline bool filter_accepts(const struct ktape_hook *hook, const void *record,
 					   u32 size)
 {
-	bool accepts;
-
 	preempt_disable_notrace();
-	accepts = ktape_hook_accepts(hook, (struct ktape_source_record){ record, size });
+	if (ktape_hook_accepts(hook, (struct ktape_source_record){ record, size })) {
+		preempt_enable_notrace();
+		return true;
+	}
 	preempt_enable_notrace();
-	return accepts;
+	return false;
 }
 
-static KTAPE_NO_CANARY void probe_enter(void *data, struct pt_regs *regs, long nr)
+static noinline KTAPE_NO_CANARY void enter_filtered(const struct ktape_syscall_table *table,
+						    struct pt_regs *regs, unsigned long slot,
+						    u32 word)
 {
-	const struct ktape_syscall_table *table = data;
-	const unsigned long slot = ktape_syscall_slot(ktape_syscall_is_compat(), nr);
-	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
-	struct ktape_write write KTAPE_UNINITIALIZED;
+	unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
 
-	if (word & WORD_FILTERED) {
-		unsigned long args[KTAPE_SYSCALL_ARGS] KTAPE_UNINITIALIZED;
+	if (word & WORD_SIZE)
+		syscall_get_arguments(current, regs, args);
+	if (filter_accepts(hook_of(table, KTAPE_SYSCALL_ENTER, slot), args, sizeof(args)))
+		enter_direct(table, regs, slot, word & ~WORD_FILTERED);
+}
 
-		if (word & WORD_SIZE)
-			syscall_get_arguments(current, regs, args);
-		if (!filter_accepts(hook_of(table, KTAPE_SYSCALL_ENTER, slot), args, sizeof(args)))
-			return;
-		word &= ~WORD_FILTERED;
-	}
-	if (!word)
-		return;
-	if (word & WORD_GENERAL)
+static __always_inline void enter_slot(const struct ktape_syscall_table *table,
+				       struct pt_regs *regs, long nr, unsigned long slot)
+{
+	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_ENTER][slot]);
+
+	if (word & WORD_FILTERED)
+		enter_filtered(table, regs, slot, word);
+	else if (word & WORD_GENERAL)
 		enter_general(table, regs, nr, slot);
-	else if (word & WORD_SIZE)
-		enter_with_integers(table, regs, word, slot);
-	else if (ktape_direct_begin(&write, &table->direct, NULL, word, 0))
-		ktape_direct_end(&write);
+	else if (word)
+		enter_direct(table, regs, slot, word);
+}
+
+static noinline void enter_unusual(const struct ktape_syscall_table *table, struct pt_regs *regs,
+				   long nr)
+{
+	enter_slot(table, regs, nr, ktape_syscall_slot(ktape_syscall_is_compat(), nr));
+}
+
+static void probe_enter(void *table, struct pt_regs *regs, long nr)
+{
+	if (likely(ktape_syscall_is_own_slot(nr)))
+		enter_slot(table, regs, nr, nr);
+	else
+		enter_unusual(table, regs, nr);
 }
 
 static noinline KTAPE_NO_CANARY void exit_general(const struct ktape_syscall_table *table, s32 nr,
@@ -130,49 +156,81 @@ static noinline KTAPE_NO_CANARY void exit_general(const struct ktape_syscall_tab
 /* The word has the id of the short form. */
 static noinline void exit_wide(const struct ktape_syscall_table *table, u32 word, s64 ret)
 {
-	ktape_direct_write(&table->direct, word - 1, ret);
+	ktape_direct_write_small(&table->direct, word - 1, &ret, sizeof(ret));
+}
+
+/*
+ * On arm64 an exec can change the task's mode, but the number stays that of the
+ * old mode. A new program has a zero where a caller has the number.
+ */
+static __always_inline bool may_follow_exec(const struct pt_regs *regs, bool compat)
+{
+#ifdef CONFIG_ARM64
+	return !regs->regs[compat ? 7 : 8];
+#else
+	return false;
+#endif
 }
 
 /* Was the call that is returning made by 32-bit code? */
-static __always_inline bool exit_is_compat(const struct pt_regs *regs, u32 nr)
+static bool exit_is_compat(const struct pt_regs *regs, s32 nr)
 {
 	const bool compat = ktape_syscall_is_compat();
 
-#ifdef CONFIG_ARM64
-	/*
-	 * An exec can change the task's mode, but the number stays that of the
-	 * old mode. A new program has a zero where a caller has the number.
-	 */
-	if (unlikely(!regs->regs[compat ? 7 : 8]) && nr && nr != NO_SYSCALL)
+	if (may_follow_exec(regs, compat) && nr && nr != -1)
 		return nr != __NR_execve && nr != __NR_execveat;
-#endif
 	return compat;
 }
 
-static KTAPE_NO_CANARY void probe_exit(void *data, struct pt_regs *regs, long ret)
+static __always_inline void exit_direct(const struct ktape_syscall_table *table, unsigned long slot,
+					long ret, u32 word)
 {
-	const struct ktape_syscall_table *table = data;
-	const u32 nr = syscall_get_nr(current, regs);
-	const bool compat = exit_is_compat(regs, nr);
-	const unsigned long slot = ktape_syscall_slot(compat, nr);
-	u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
+	const s32 narrow = ret;
 
-	if (word & WORD_FILTERED) {
-		const s64 record = ret;
-
-		if (!filter_accepts(hook_of(table, KTAPE_SYSCALL_EXIT, slot), &record,
-				    sizeof(record)))
-			return;
-		word &= ~WORD_FILTERED;
-	}
-	if (!word)
-		return;
-	if (word & WORD_GENERAL)
-		exit_general(table, nr, ret, slot);
-	else if (unlikely(ret != (s32)ret) && !compat)
+	if (unlikely(ret != narrow) && slot < KTAPE_SYSCALL_ROW)
 		exit_wide(table, word, ret);
 	else
-		ktape_direct_write(&table->direct, word, (s32)ret);
+		ktape_direct_write_small(&table->direct, word, &narrow, sizeof(narrow));
+}
+
+static noinline KTAPE_NO_CANARY void exit_filtered(const struct ktape_syscall_table *table,
+						   unsigned long slot, long ret, u32 word)
+{
+	const s64 record = ret;
+
+	if (filter_accepts(hook_of(table, KTAPE_SYSCALL_EXIT, slot), &record, sizeof(record)))
+		exit_direct(table, slot, ret, word & ~WORD_FILTERED);
+}
+
+static __always_inline void exit_slot(const struct ktape_syscall_table *table, u32 nr, long ret,
+				      unsigned long slot)
+{
+	const u32 word = READ_ONCE(table->words[KTAPE_SYSCALL_EXIT][slot]);
+
+	if (word & WORD_FILTERED)
+		exit_filtered(table, slot, ret, word);
+	else if (word & WORD_GENERAL)
+		exit_general(table, nr, ret, slot);
+	else if (word)
+		exit_direct(table, slot, ret, word);
+}
+
+static noinline void exit_unusual(const struct ktape_syscall_table *table, struct pt_regs *regs,
+				  long ret)
+{
+	const u32 nr = syscall_get_nr(current, regs);
+
+	exit_slot(table, nr, ret, ktape_syscall_slot(exit_is_compat(regs, nr), nr));
+}
+
+static void probe_exit(void *table, struct pt_regs *regs, long ret)
+{
+	const u32 nr = syscall_get_nr(current, regs);
+
+	if (likely(ktape_syscall_is_own_slot(nr) && !may_follow_exec(regs, false)))
+		exit_slot(table, nr, ret, nr);
+	else
+		exit_unusual(table, regs, ret);
 }
 
 static const struct ktape_probe probes[KTAPE_SYSCALL_EDGES] = {

@@ -60,6 +60,12 @@ static __always_inline unsigned long ktape_syscall_slot(bool compat, u32 nr)
 	return (compat ? KTAPE_SYSCALL_ROW : 0) + min_t(u32, nr, KTAPE_SYSCALL_UNKNOWN);
 }
 
+/* The common case: the current task's call has its number as its slot. */
+static __always_inline bool ktape_syscall_is_own_slot(unsigned long nr)
+{
+	return likely(nr < KTAPE_SYSCALL_UNKNOWN) && likely(!ktape_syscall_is_compat());
+}
+
 static __always_inline void ktape_syscall_get_arguments(unsigned long *args, struct pt_regs *regs,
 							unsigned long slot)
 {
