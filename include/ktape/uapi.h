@@ -16,7 +16,7 @@
 #include <linux/types.h>
 
 #define KTAPE_VERSION_MAJOR 0
-#define KTAPE_VERSION_MINOR 6
+#define KTAPE_VERSION_MINOR 7
 
 /* Names are 1 to 63 of A-Z a-z 0-9 _ - . and start with neither '.' nor '-'. */
 #define KTAPE_NAME_SIZE 64
@@ -156,6 +156,7 @@ enum ktape_state {
 #define KTAPE_STATUS_HOLDING (1U << 3) /* a trigger's snapshot waits for SNAPSHOT_OPEN */
 #define KTAPE_STATUS_MAPS_CUT (1U << 4) /* some mappings are missing from MAPS */
 #define KTAPE_STATUS_LIMIT (1U << 5) /* xtrace has recorded its max_instructions */
+#define KTAPE_STATUS_LOCKED_DOWN (1U << 6) /* the kernel's lockdown has stopped it */
 
 struct ktape_session_info {
 	__u32 size;

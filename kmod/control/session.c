@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Sessions: their names, and starting and stopping them. */
 #include <linux/module.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uuid.h>
 
@@ -23,6 +24,12 @@ static bool are_allowed;
 void __init ktape_sessions_allow(void)
 {
 	WRITE_ONCE(are_allowed, true);
+}
+
+/* A trace shows kernel memory as tracefs does, so confidentiality lockdown forbids both. */
+int ktape_check_lockdown(void)
+{
+	return security_locked_down(LOCKDOWN_TRACEFS);
 }
 
 /* Names become file names, in sysfs and in traces. */
@@ -250,15 +257,17 @@ struct ktape_session *ktape_session_create(const struct ktape_session_request *r
 {
 	const struct ktape_session_attr *attr = &request->attr;
 	struct ktape_session *session;
-	int err = -ENOMEM;
+	int err = ktape_check_lockdown();
 
+	if (err)
+		return ERR_PTR(err);
 	if (attr->flags & ~SESSION_FLAGS || !ktape_name_is_valid(attr->name) || attr->pid < 0 ||
 	    attr->clock > KTAPE_CLOCK_BOOT || (attr->flags & FLAGS_NEEDING_PID && !attr->pid))
 		return ERR_PTR(-EINVAL);
 
 	session = kzalloc(sizeof(*session), GFP_KERNEL);
 	if (!session)
-		return ERR_PTR(err);
+		return ERR_PTR(-ENOMEM);
 	kref_init(&session->refs);
 	mutex_init(&session->lock);
 	init_waitqueue_head(&session->changed);
@@ -270,7 +279,7 @@ struct ktape_session *ktape_session_create(const struct ktape_session_request *r
 	session->pins_module = !request->is_modules_own;
 	if (!zalloc_cpumask_var(&session->domain.cpus, GFP_KERNEL)) {
 		kfree(session);
-		return ERR_PTR(err);
+		return ERR_PTR(-ENOMEM);
 	}
 	cpumask_copy(session->domain.cpus, request->cpus);
 	ktape_clock_init(&session->domain.clock, attr->clock);
@@ -357,8 +366,10 @@ void ktape_session_stop_triggered(struct ktape_session *session)
 static int start_locked(struct ktape_session *session, bool must_wait)
 {
 	struct ktape_triggers *triggers = session->triggers;
-	int err;
+	int err = ktape_check_lockdown();
 
+	if (err)
+		return err;
 	session->has_started = true;
 	session->owes_dump = true;
 	WRITE_ONCE(session->is_triggered, false);
@@ -402,6 +413,19 @@ int ktape_session_run(struct ktape_session *session, bool run)
 	return err;
 }
 
+/* Nothing tells a module when lockdown begins, so a reader asks before each packet. */
+void ktape_session_heed_lockdown(struct ktape_session *session)
+{
+	if (READ_ONCE(session->state) != KTAPE_STATE_RUNNING || !ktape_check_lockdown())
+		return;
+	mutex_lock(&session->lock);
+	if (session->state == KTAPE_STATE_RUNNING) {
+		session->is_locked_down = true;
+		ktape_session_stop_triggered(session);
+	}
+	mutex_unlock(&session->lock);
+}
+
 /* The caller holds a reference, and is an operation that the module's exit waits for. */
 void ktape_session_destroy(struct ktape_session *session)
 {
@@ -436,10 +460,11 @@ static u32 status_of(const struct ktape_session *session)
 	const struct ktape_triggers *triggers = session->triggers;
 	const bool is_waiting =
 		triggers && triggers->is_armed && READ_ONCE(triggers->phase) == KTAPE_PHASE_WAITING;
+	const u32 stopper =
+		session->is_locked_down ? KTAPE_STATUS_LOCKED_DOWN : KTAPE_STATUS_TRIGGERED;
 
 	return (session->is_watched ? KTAPE_STATUS_WATCHED : 0) |
-	       (is_waiting ? KTAPE_STATUS_WAITING : 0) |
-	       (session->is_triggered ? KTAPE_STATUS_TRIGGERED : 0) |
+	       (is_waiting ? KTAPE_STATUS_WAITING : 0) | (session->is_triggered ? stopper : 0) |
 	       (session->snapshot.is_held ? KTAPE_STATUS_HOLDING : 0);
 }
 
@@ -473,8 +498,10 @@ static void set_reader(struct ktape_session *session, struct task_struct *task)
 /* Whoever watches the session or opens its first stream is its reader, and is never stepped. */
 int ktape_session_add_reader(struct ktape_session *session, bool is_watcher)
 {
-	int err = 0;
+	int err = ktape_check_lockdown();
 
+	if (err)
+		return err;
 	mutex_lock(&session->lock);
 	if (session->is_watched || (is_watcher && session->nr_open_streams)) {
 		err = -EBUSY;

@@ -46,6 +46,7 @@ struct ktape_session {
 	bool has_started; /* from then on, @hints stays, and only the triggers add a channel */
 	bool owes_dump; /* of the machine's state */
 	bool is_triggered; /* a trigger has stopped it */
+	bool is_locked_down; /* or the kernel's lockdown has */
 	bool is_watched;
 	int marks_error; /* it can leave the triggers' channel half made */
 	u32 nr_channels;
@@ -68,12 +69,14 @@ void ktape_session_put(struct ktape_session *session);
 void ktape_session_destroy(struct ktape_session *session);
 
 void ktape_sessions_allow(void);
+int ktape_check_lockdown(void);
 bool ktape_name_is_valid(const char *name);
 int ktape_session_need_hints(struct ktape_session *session);
 void ktape_session_set_gates(struct ktape_session *session, const struct cpumask *cpus,
 			     enum ktape_gate gate, bool set);
 int ktape_session_run(struct ktape_session *session, bool run);
 void ktape_session_info(struct ktape_session *session, struct ktape_session_info *info);
+void ktape_session_heed_lockdown(struct ktape_session *session);
 int ktape_session_add_reader(struct ktape_session *session, bool is_watcher);
 void ktape_session_remove_reader(struct ktape_session *session);
 

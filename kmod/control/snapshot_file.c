@@ -148,6 +148,9 @@ int ktape_snapshot_open(struct ktape_session *session, void __user *arg)
 		return ret;
 	if (request.flags & ~KTAPE_SNAPSHOT_HELD || request.reserved)
 		return -EINVAL;
+	ret = ktape_check_lockdown();
+	if (ret)
+		return ret;
 	copier = kzalloc(sizeof(*copier), GFP_KERNEL);
 	ret = copier ? ktape_snapshot_begin(session, &request) : -ENOMEM;
 	if (ret) {

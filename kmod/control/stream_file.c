@@ -71,6 +71,7 @@ static int packet_acquire(const struct reader *reader, void __user *arg)
 	err = ktape_arg_get(&packet, sizeof(packet), KTAPE_SIZE_V1(ktape_packet, cursor), arg);
 	if (err)
 		return err;
+	ktape_session_heed_lockdown(reader->session);
 	mutex_lock(&stream->lock);
 	err = acquire_locked(reader, packet.size, arg);
 	mutex_unlock(&stream->lock);
@@ -138,6 +139,7 @@ static int packet_peek(const struct reader *reader, void __user *arg)
 		return err;
 	if (stream->channel->attr.format != KTAPE_FORMAT_CTF)
 		return -EOPNOTSUPP;
+	ktape_session_heed_lockdown(reader->session);
 	mutex_lock(&stream->lock);
 	now = ktape_clock_read(&stream->channel->domain->clock);
 	err = look_between_writers(ring, &view);

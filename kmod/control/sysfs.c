@@ -11,7 +11,7 @@
 #define MORE "...\n"
 
 /* A directory. Removing it waits for its files' operations, so it needs no references. */
-struct node {
+struct ktape_node {
 	struct kobject kobj;
 	struct list_head link;
 	struct ktape_session *session;
@@ -21,9 +21,9 @@ struct node {
 
 static struct kobject *root_dir, *sessions_dir;
 
-static struct node *to_node(struct kobject *kobj)
+static struct ktape_node *node_of(struct kobject *kobj)
 {
-	return container_of(kobj, struct node, kobj);
+	return container_of(kobj, struct ktape_node, kobj);
 }
 
 /* Counts say what other users are doing, so every file is root's. */
@@ -83,7 +83,7 @@ static const struct attribute_group root_group = { .attrs = root_attrs };
 /* The totals of a stream, a channel or a session, whichever the directory stands for. */
 static struct ktape_channel_info count(struct kobject *kobj)
 {
-	const struct node *node = to_node(kobj);
+	const struct ktape_node *node = node_of(kobj);
 	struct ktape_channel_info info = {};
 	const struct ktape_channel *channel;
 	u32 id;
@@ -122,7 +122,7 @@ static const struct attribute_group count_group = { .attrs = count_attrs };
 static ssize_t enable_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	return sysfs_emit(buf, "%d\n",
-			  READ_ONCE(to_node(kobj)->session->state) == KTAPE_STATE_RUNNING);
+			  READ_ONCE(node_of(kobj)->session->state) == KTAPE_STATE_RUNNING);
 }
 
 static ssize_t enable_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
@@ -134,7 +134,7 @@ static ssize_t enable_store(struct kobject *kobj, struct kobj_attribute *attr, c
 		return -EPERM;
 	if (kstrtouint(buf, 10, &run) || run > 1)
 		return -EINVAL;
-	return ktape_session_run(to_node(kobj)->session, run) ?: count;
+	return ktape_session_run(node_of(kobj)->session, run) ?: count;
 }
 
 static ssize_t triggers_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -145,7 +145,7 @@ static ssize_t triggers_show(struct kobject *kobj, struct kobj_attribute *attr, 
 	int length = 0;
 
 	for (info.number = 1; info.number <= KTAPE_MAX_TRIGGERS; info.number++) {
-		if (ktape_trigger_info(to_node(kobj)->session, &info))
+		if (ktape_trigger_info(node_of(kobj)->session, &info))
 			continue;
 		length += sysfs_emit_at(
 			buf, length, "%u %s on=%s keep=%lluns times=%llu fired=%llu missed=%llu\n",
@@ -157,10 +157,10 @@ static ssize_t triggers_show(struct kobject *kobj, struct kobj_attribute *attr, 
 
 ATTR_RW(enable);
 ATTR_RO(triggers);
-COMMAND_ATTR(trigger, 0200, NULL, ktape_command_trigger(to_node(kobj)->session, buf));
-COMMAND_ATTR(add_trigger, 0200, NULL, ktape_command_add_trigger(to_node(kobj)->session, buf));
-COMMAND_ATTR(remove_trigger, 0200, NULL, ktape_command_remove_trigger(to_node(kobj)->session, buf));
-COMMAND_ATTR(add_channel, 0200, NULL, ktape_command_add_channel(to_node(kobj)->session, buf));
+COMMAND_ATTR(trigger, 0200, NULL, ktape_command_trigger(node_of(kobj)->session, buf));
+COMMAND_ATTR(add_trigger, 0200, NULL, ktape_command_add_trigger(node_of(kobj)->session, buf));
+COMMAND_ATTR(remove_trigger, 0200, NULL, ktape_command_remove_trigger(node_of(kobj)->session, buf));
+COMMAND_ATTR(add_channel, 0200, NULL, ktape_command_add_channel(node_of(kobj)->session, buf));
 
 static struct attribute *session_attrs[] = {
 	&enable_attr.attr,
@@ -178,21 +178,21 @@ static ssize_t format_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 {
 	static const char *const names[] = { KTAPE_FORMAT_NAMES };
 
-	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.format]);
+	return sysfs_emit(buf, "%s\n", names[node_of(kobj)->channel->attr.format]);
 }
 
 static ssize_t mode_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	static const char *const names[] = { KTAPE_MODE_NAMES };
 
-	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.mode]);
+	return sysfs_emit(buf, "%s\n", names[node_of(kobj)->channel->attr.mode]);
 }
 
 static ssize_t layout_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
 	static const char *const names[] = { KTAPE_LAYOUT_NAMES };
 
-	return sysfs_emit(buf, "%s\n", names[to_node(kobj)->channel->attr.layout]);
+	return sysfs_emit(buf, "%s\n", names[node_of(kobj)->channel->attr.layout]);
 }
 
 static ssize_t contexts_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -201,7 +201,7 @@ static ssize_t contexts_show(struct kobject *kobj, struct kobj_attribute *attr, 
 	int length = 0, id;
 
 	for (id = 0; id < KTAPE_NR_CONTEXTS; id++) {
-		if (to_node(kobj)->channel->attr.contexts & BIT_ULL(id))
+		if (node_of(kobj)->channel->attr.contexts & BIT_ULL(id))
 			length += sysfs_emit_at(buf, length, "%s\n", names[id]);
 	}
 	return length;
@@ -209,22 +209,22 @@ static ssize_t contexts_show(struct kobject *kobj, struct kobj_attribute *attr, 
 
 static ssize_t max_event_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", to_node(kobj)->channel->attr.max_event_size);
+	return sysfs_emit(buf, "%u\n", node_of(kobj)->channel->attr.max_event_size);
 }
 
 static ssize_t buffer_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%llu\n", to_node(kobj)->channel->attr.buffer_size);
+	return sysfs_emit(buf, "%llu\n", node_of(kobj)->channel->attr.buffer_size);
 }
 
 static ssize_t packet_size_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%llu\n", to_node(kobj)->channel->attr.packet_size);
+	return sysfs_emit(buf, "%llu\n", node_of(kobj)->channel->attr.packet_size);
 }
 
 static ssize_t events_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	const struct node *node = to_node(kobj);
+	const struct ktape_node *node = node_of(kobj);
 	const struct ktape_selection *selection =
 		ktape_session_selection(node->session, node->channel->id);
 	struct ktape_textbuf text = {};
@@ -250,9 +250,9 @@ ATTR_RO(layout);
 ATTR_RO(contexts);
 ATTR_RO(max_event_size);
 COMMAND_ATTR(events, 0600, events_show,
-	     ktape_command_switch(to_node(kobj)->session, to_node(kobj)->channel->id, buf));
+	     ktape_command_switch(node_of(kobj)->session, node_of(kobj)->channel->id, buf));
 COMMAND_ATTR(add_function, 0200, NULL,
-	     ktape_command_add_function(to_node(kobj)->session, to_node(kobj)->channel->id, buf));
+	     ktape_command_add_function(node_of(kobj)->session, node_of(kobj)->channel->id, buf));
 
 static struct attribute *channel_attrs[] = {
 	&format_attr.attr,
@@ -272,7 +272,7 @@ static const struct attribute_group channel_group = { .attrs = channel_attrs };
 
 static void node_release(struct kobject *kobj)
 {
-	kfree(to_node(kobj));
+	kfree(node_of(kobj));
 }
 
 #define NODE_TYPE(_name, ...)                                                        \
@@ -285,10 +285,10 @@ NODE_TYPE(folder, NULL);
 NODE_TYPE(channel, &channel_group, &count_group, NULL);
 NODE_TYPE(stream, &count_group, NULL);
 
-static struct node *add_node(const struct node *template, const struct kobj_type *type,
-			     struct kobject *parent, const char *name)
+static struct ktape_node *add_node(const struct ktape_node *template, const struct kobj_type *type,
+				   struct kobject *parent, const char *name)
 {
-	struct node *node = kmemdup(template, sizeof(*node), GFP_KERNEL);
+	struct ktape_node *node = kmemdup(template, sizeof(*node), GFP_KERNEL);
 
 	if (!node)
 		return NULL;
@@ -302,8 +302,8 @@ static struct node *add_node(const struct node *template, const struct kobj_type
 
 int ktape_sysfs_add_session(struct ktape_session *session)
 {
-	const struct node template = { .session = session };
-	struct node *node = add_node(&template, &folder_type, sessions_dir, session->name);
+	const struct ktape_node template = { .session = session };
+	struct ktape_node *node = add_node(&template, &folder_type, sessions_dir, session->name);
 
 	/* Its files come last, since writing to them adds nodes. */
 	if (node && add_node(&template, &folder_type, &node->kobj, "channels") &&
@@ -317,8 +317,8 @@ int ktape_sysfs_add_session(struct ktape_session *session)
 /* Whatever these two add, even if they fail, goes with the session's directory. */
 int ktape_sysfs_add_channel(struct ktape_session *session, const struct ktape_channel *channel)
 {
-	struct node *top = list_last_entry(&session->nodes, struct node, link);
-	const struct node template = { .session = session, .channel = channel };
+	struct ktape_node *top = list_last_entry(&session->nodes, struct ktape_node, link);
+	const struct ktape_node template = { .session = session, .channel = channel };
 
 	lockdep_assert_held(&session->lock);
 	if (!add_node(&template, &channel_type, &list_prev_entry(top, link)->kobj,
@@ -327,9 +327,9 @@ int ktape_sysfs_add_channel(struct ktape_session *session, const struct ktape_ch
 	return ktape_sysfs_add_streams(session, channel);
 }
 
-static struct node *find_node(const struct node *like)
+static struct ktape_node *find_node(const struct ktape_node *like)
 {
-	struct node *node;
+	struct ktape_node *node;
 
 	list_for_each_entry(node, &like->session->nodes, link) {
 		if (node->channel == like->channel && node->stream == like->stream)
@@ -341,8 +341,8 @@ static struct node *find_node(const struct node *like)
 /* Gives a directory to each stream that has none. */
 int ktape_sysfs_add_streams(struct ktape_session *session, const struct ktape_channel *channel)
 {
-	struct node template = { .session = session, .channel = channel };
-	struct node *parent = find_node(&template);
+	struct ktape_node template = { .session = session, .channel = channel };
+	struct ktape_node *parent = find_node(&template);
 
 	lockdep_assert_held(&session->lock);
 	ktape_for_each_stream(template.stream, channel) {
@@ -359,7 +359,7 @@ int ktape_sysfs_add_streams(struct ktape_session *session, const struct ktape_ch
 
 void ktape_sysfs_remove(struct ktape_session *session)
 {
-	struct node *node, *next;
+	struct ktape_node *node, *next;
 
 	list_for_each_entry_safe(node, next, &session->nodes, link) {
 		list_del(&node->link);
