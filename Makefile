@@ -5,8 +5,11 @@ O ?= build
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+# The manual pages come from running the programs. For a cross build, name a build that runs here.
+NATIVE ?= $(O)
 
 version_part = $(shell sed -n 's/^.define KTAPE_VERSION_$(1) //p' include/ktape/uapi.h)
+VERSION := $(call version_part,MAJOR).$(call version_part,MINOR)
 SONAME := libktape.so.0
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
@@ -24,14 +27,15 @@ LDLIBS := -luring -pthread $(STORE_LDLIBS) $(LIB_LDLIBS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(filter-out $(2),$(wildcard $(1))))
 LIB_OBJECTS := $(call objects,user/lib/*.c)
-DRAIN_OBJECTS := $(call objects,user/daemon/*.c user/store/*.c user/wire/*.c,user/daemon/ktaped.c)
+DRAIN_OBJECTS := $(call objects,user/base/*.c user/daemon/*.c user/store/*.c user/wire/*.c,user/daemon/ktaped.c)
 RECEIVE_OBJECTS := $(call objects,user/receive/*.c)
 RECOVER_OBJECTS := $(call objects,user/recover/*.c user/read/*.c)
 ANALYSIS_OBJECTS := $(call objects,user/analysis/*.c)
 EVENT_OBJECTS := $(call objects,user/trace/*.c user/timeline/*.c user/copy/*.c)
 CLI_OBJECTS := $(call objects,user/cli/*.c)
 
-.PHONY: all module tools plugin install clean test test-slow demo bench fuzz model lint format
+.PHONY: all module tools plugin install deb clean test test-slow test-all test-debug test-install torture \
+	demo bench fuzz model lint format
 .DELETE_ON_ERROR:
 
 all: module tools
@@ -101,22 +105,43 @@ install: tools
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(O)/libktape.a $(O)/$(SONAME)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libktape.so"
 	sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
-	    -e 's|@VERSION@|$(call version_part,MAJOR).$(call version_part,MINOR)|' user/lib/libktape.pc.in | \
+	    -e 's|@VERSION@|$(VERSION)|' user/lib/libktape.pc.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libktape.pc"
 	sed 's|@PREFIX@|$(PREFIX)|' user/dist/kdump-tools.conf.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share/ktape/kdump-tools.conf"
+	sed 's|@PREFIX@|$(PREFIX)|' user/dist/ktape@.service.in | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/systemd/system/ktape@.service"
+	install -D -m 644 user/dist/ktape.rules "$(DESTDIR)$(PREFIX)/lib/udev/rules.d/60-ktape.rules"
+	install -D -m 644 user/dist/completion.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/ktape"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/ktape" Documentation/*.rst Documentation/*.png \
+		Documentation/ABI/testing/*
+	umask 022 && user/dist/make-man $(NATIVE) "$(DESTDIR)$(PREFIX)/share/man" "$(PREFIX)/share/doc/ktape"
 	$(if $(wildcard $(O)/ktape-xtrace.so),install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/ktape" $(O)/ktape-xtrace.so)
+
+deb: tools
+	MAKE='$(MAKE)' user/dist/make-deb $(VERSION) $(O)
 
 test demo lint:
 	selftests/$@
 
 test-slow:
 	selftests/test host -- crash_test kdump_on_arm64 earlier_boot_is_not_live_on_arm64
-	selftests/test arm64-6.12 x86_64-6.1
-	selftests/test x86_64-6.12 -- delivery_test
 	for guest in arm64-6.12 x86_64-6.1 x86_64-6.12; do \
 		KTAPE_GUEST=$$guest selftests/test host -- lanes_test || exit; \
 	done
+
+test-all:
+	selftests/test $(addprefix arm64-,6.1 6.12 6.12-rt 6.12-16k newest lean) \
+		$(addprefix x86_64-,6.1 6.12 newest)
+
+test-debug:
+	KTAPE_VM_TIMEOUT=10800 selftests/test arm64-debug
+
+test-install:
+	selftests/install/run
+
+torture:
+	selftests/torture/run
 
 format:
 	selftests/lint --format

@@ -16,12 +16,12 @@ tests_in = $(patsubst selftests/$(1)/%.c,$(T)/%,$(wildcard selftests/$(1)/*_test
 .PHONY: unit-tests guest-tests
 
 unit-tests: $(call tests_in,unit)
-$(T)/ring_test: kmod/ring/ring.c kmod/format/ctf.c
+$(T)/ring_test $(T)/race_test: kmod/ring/ring.c kmod/format/ctf.c
 $(T)/still_ring_test: kmod/ring/ring.c kmod/format/ctf.c user/recover/salvage.c
 $(T)/a64_test: $(addprefix kmod/arm64/,decode.c items.c sve_decode.c sve_items.c)
 $(T)/scanner_test: user/lib/hints.c
 $(T)/golden_xtrace_test: selftests/arm64/xtrace_reader.c selftests/guest/shell.c
-$(T)/cli_test: user/daemon/units.c user/cli/nearest.c user/lib/nearest.c
+$(T)/cli_test: user/base/units.c user/cli/nearest.c user/lib/nearest.c
 # What writes a trace, with sanitizers.
 WRITERS := $(T)/sanitized/writers.a
 $(WRITERS): $(DRAIN_OBJECTS:$(O)/%=$(T)/sanitized/%) $(RECEIVE_OBJECTS:$(O)/%=$(T)/sanitized/%)
@@ -44,6 +44,10 @@ $(T)/ring_test $(T)/still_ring_test: SANITIZE := -fsanitize=undefined -fsanitize
 
 $(call tests_in,unit): $(T)/%: selftests/unit/%.c $(TEST_HEADERS)
 	$(call link_test,$(SANITIZE)) -lelf
+
+unit-tests: $(T)/race_tsan
+$(T)/race_tsan: selftests/unit/race_test.c kmod/ring/ring.c kmod/format/ctf.c $(TEST_HEADERS)
+	$(call link_test,-fsanitize=thread -Wno-tsan)
 
 # ktape recover with sanitizers, for the fuzzer, and without, for the editor of dumps.
 RECOVER_PARTS := $(RECOVER_OBJECTS) $(addprefix $(O)/user/cli/,arguments.o recover.o recover_list.o)
@@ -68,6 +72,7 @@ $(T)/sanitized/%.o: %.c
 -include $(wildcard $(T)/sanitized/user/*/*.d)
 
 GUEST_PROGRAMS := $(call tests_in,guest) $(T)/workload $(T)/callee
+$(T)/random_calls_test $(T)/allocation_test: selftests/guest/calls.c
 guest-tests: $(GUEST_PROGRAMS) $(T)/example_session
 
 $(GUEST_PROGRAMS): $(T)/%: selftests/guest/%.c selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
@@ -83,6 +88,12 @@ include selftests/streams/streams.mk
 
 ifneq ($(findstring aarch64,$(CC)),)
 guest-tests: $(call tests_in,arm64)
+
+# For the kernels of those names.
+guest-tests: $(call tests_in,debug) $(call tests_in,lean)
+vpath %_test.c selftests/debug selftests/lean
+$(call tests_in,debug) $(call tests_in,lean): $(T)/%: %.c selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)
+	$(call link_test) $(LIB_LDLIBS)
 
 $(call tests_in,arm64): $(T)/%: selftests/arm64/%.c selftests/arm64/xtrace_reader.c \
 				selftests/guest/shell.c $(O)/libktape.a $(TEST_HEADERS)

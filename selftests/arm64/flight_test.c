@@ -96,7 +96,7 @@ TEST_F(guest, snapshot_of_a_capture_under_way_needs_no_daemon)
 	ASSERT_SH(0, "%s", lap);
 	take_snapshot(_metadata, &end);
 
-	ASSERT_SH(0, "kill -9 $(pidof ktaped)");
+	ASSERT_SH(0, "rm -r /run/ktape; kill -9 $(pidof ktaped)");
 	ASSERT_SH(0, "%s", lap);
 	take_snapshot(_metadata, &end);
 	kill(target, SIGKILL);

@@ -146,6 +146,25 @@ TEST_F(guest, killed_recorder_leaves_no_session)
 	EXPECT_STREQ("no sessions\n", out);
 }
 
+TEST_F(guest, and_its_trace_can_be_repaired)
+{
+	static const char *const options[] = { "--no-state-dump", "--format xray --threads 4",
+					       "--format ovni --threads 4", "--compress zstd" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		ASSERT_SH(
+			128 + SIGKILL,
+			"rm -rf t u; ktape record -o t -F -e getppid --packet-size 16K %s -- sh -c '"
+			"workload getppid 9999999 & until [ $(du -s t | cut -f1) -gt 150 ]; do usleep 9999; done\n"
+			"kill -KILL $PPID $!'",
+			options[i]);
+		ASSERT_SH(
+			0,
+			"ktape verify t --repair -o u; ktape verify u && ktape dump u | head -n 2000");
+		EXPECT_LT(500, count_matches(out, "getppid"));
+	}
+}
+
 TEST_F(guest, works_without_io_uring_and_says_so)
 {
 	ASSERT_SH(
@@ -176,6 +195,26 @@ TEST_F(guest, full_disk_is_named_and_the_trace_still_opens)
 	EXPECT_MATCH(err, "[0-9]+ events reached the buffers but not the trace");
 	EXPECT_EQ(0, sh("babeltrace2 small/t -c sink.utils.dummy; s=$?; umount small; exit $s"));
 	EXPECT_STREQ("", err);
+}
+
+/* The loop device's file has holes, on a file system that is full. */
+TEST_F(guest, failing_disk_is_named)
+{
+	ASSERT_SH(
+		0,
+		"set -e; modprobe crc32c_generic || true; modprobe -a ext4 loop; mkdir small disk\n"
+		"mount -t tmpfs -o size=1m none small; truncate -s 16M small/image; mke2fs -F small/image\n"
+		"mount -t ext4 -o loop,errors=continue small/image disk");
+	EXPECT_EQ(
+		1,
+		sh("ktape record -o disk/t --no-state-dump -e getppid -- sh -c 'workload getppid 100000; echo done'"));
+	EXPECT_STREQ("done\n", out);
+	EXPECT_MATCH(
+		err,
+		"the disk did not take disk/t/.*: (Input/output error|No space left on device)");
+	EXPECT_EQ(
+		0,
+		sh("babeltrace2 disk/t -c sink.utils.dummy; s=$?; umount -d disk; umount -l small; exit $s"));
 }
 
 TEST_F(guest, refusals_give_the_remedy_and_leave_nothing)

@@ -50,6 +50,16 @@ static int family(char **args)
 	return 0;
 }
 
+/* Calls that have no name, with as many numbers from the first on. */
+static int nameless(char **args)
+{
+	const long first = strtol(args[0], NULL, 10);
+
+	for (long i = 0; i < strtol(args[1], NULL, 10); i++)
+		syscall(first + i);
+	return 0;
+}
+
 static int results(char **args)
 {
 	const int fd = open("file", O_RDWR | O_CREAT, 0600);
@@ -230,6 +240,7 @@ int main(int argc, char **argv)
 	static const struct program programs[] = {
 		{ "getppid", getppid_loop },
 		{ "family", family },
+		{ "nameless", nameless },
 		{ "results", results },
 		{ "paths", paths },
 		{ "touch-pages", touch_pages },

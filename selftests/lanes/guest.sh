@@ -135,8 +135,9 @@ scene_restart() {
 
 		run $format-first ktape start r -o $format-first --format $format --threads 8 --pid $pid --packet-size 4K
 		until [ "$(find $format-first -type f -path "*/thread.${pid}[./]*" -size +5k)" ]; do usleep 50000; done
-		kill -KILL "$(ktape status r | sed -n 's/.*read by process //p')"
-		until ktape status r | grep -q 'no reader'; do usleep 20000; done
+		daemon=$(ktape status r | sed -n 's/.*read by process //p')
+		kill -KILL "$daemon"
+		while [ -e "/proc/$daemon/exe" ]; do usleep 20000; done
 		run $format-second ktaped -o $format-second r
 		run $format-second ktape destroy r
 		kill $pid

@@ -288,7 +288,7 @@ static void save(const char *path)
 		assert(!image_save(&image, path, &(struct storage){}, &totals) && totals.nr_gone);
 		return;
 	}
-	assert(!output_open_image(&output, path, &image, &(struct storage){}));
+	assert(!output_open_image(&output, path, &image, &(struct storage){}, NULL));
 	for (int i = 0; i < NR_SEATS; i++)
 		splice_pieces(&seats[i], &output);
 	assert(!output_close(&output));

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * usage: replay TAPE -o OUTPUT [--loop BYTES] [OPTIONS OF ktaped]
+ * usage: replay TAPE -o OUTPUT [--loop BYTES] [--kills SEED] [OPTIONS OF ktaped]
  *
  * The daemon's own drain loop, without the module: the linker gives it this file's ioctl(), which
  * plays a session from TAPE, a file of frames. The packets come in the tape's order, one at a time,
  * and each is overwritten when it is released. With --loop, every stream offers its packets over
- * and over, as fast as they are taken.
+ * and over, as fast as they are taken. With --kills, one daemon after another dies and is taken
+ * over, in the folder "run".
  */
 #include <assert.h>
 #include <errno.h>
@@ -14,14 +15,17 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "daemon/drain.h"
 #include "daemon/engine.h"
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "daemon/handover.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "receive/deframer.h"
 #include "receive/origin.h"
+#include "streams/mortal.h"
 
 #define DATA_OFFSET 4096
 #define MAX_PACKETS 65536
@@ -41,10 +45,18 @@ static struct slot {
 	struct ring *ring;
 	struct ktape_packet packet;
 } slots[MAX_PACKETS];
-static uint32_t nr_slots, position;
-static uint64_t loop_bytes, nr_bytes, nr_events, nr_unsaved;
+static uint32_t nr_slots;
+static uint64_t loop_bytes;
 static int session[2];
-static bool has_ended;
+
+/* What the kernel would keep. It is shared with every daemon. */
+static struct {
+	uint32_t position;
+	uint64_t nr_bytes, nr_events, nr_unsaved;
+	bool has_ended;
+	bool has_plan;
+} * kept;
+
 static void (*real_await)(struct engine *engine, uint32_t tag, int fd, short events);
 
 static void add_rings(void)
@@ -114,14 +126,15 @@ static void load(const char *path)
 			origin_take(&origin, &frame, payload, false, 0);
 	} while (got);
 	assert(nr_slots && !deframer.nr_skipped);
+	tape.manifest.image.info.reader = 0;
 	for (struct ring *ring = rings; ring->fd; ring++)
 		assert(pwrite(ring->fd, &ring->meta, sizeof(ring->meta), 0) > 0);
 }
 
 static void ring_bells(void)
 {
-	if (!has_ended && !loop_bytes) {
-		eventfd_write(slots[position].ring->bell, 1);
+	if (!kept->has_ended && !loop_bytes) {
+		eventfd_write(slots[kept->position].ring->bell, 1);
 		return;
 	}
 	for (struct ring *ring = rings; ring->fd; ring++)
@@ -130,9 +143,9 @@ static void ring_bells(void)
 
 static void end_session(void)
 {
-	if (!has_ended)
+	if (!kept->has_ended)
 		close(session[1]);
-	has_ended = true;
+	kept->has_ended = true;
 	ring_bells();
 }
 
@@ -148,7 +161,7 @@ static struct ring *ring_of(int fd)
 static struct slot *slot_of(struct ring *ring)
 {
 	if (!loop_bytes)
-		return slots[position].ring == ring ? &slots[position] : NULL;
+		return slots[kept->position].ring == ring ? &slots[kept->position] : NULL;
 	while (ring->meta.nr_packets && slots[ring->next].ring != ring)
 		ring->next = (ring->next + 1) % nr_slots;
 	return ring->meta.nr_packets ? &slots[ring->next] : NULL;
@@ -156,7 +169,7 @@ static struct slot *slot_of(struct ring *ring)
 
 static int acquire(struct ring *ring, struct ktape_packet *packet)
 {
-	const struct slot *slot = has_ended ? NULL : slot_of(ring);
+	const struct slot *slot = kept->has_ended ? NULL : slot_of(ring);
 	eventfd_t count;
 
 	if (slot) {
@@ -164,7 +177,7 @@ static int acquire(struct ring *ring, struct ktape_packet *packet)
 		return 0;
 	}
 	eventfd_read(ring->bell, &count);
-	return has_ended ? -ENODATA : -EAGAIN;
+	return kept->has_ended ? -ENODATA : -EAGAIN;
 }
 
 /* What a socket still referred to would now arrive as nonsense. */
@@ -182,18 +195,19 @@ static int release(struct ring *ring, const struct ktape_packet_ack *ack)
 	const struct slot *slot = slot_of(ring);
 
 	assert(slot && slot->packet.seq == ack->seq);
-	nr_bytes += slot->packet.used;
-	*(ack->flags & KTAPE_ACK_UNSAVED ? &nr_unsaved : &nr_events) += slot->packet.nr_events;
-	if (loop_bytes) {
+	kept->nr_bytes += slot->packet.used;
+	*(ack->flags & KTAPE_ACK_UNSAVED ? &kept->nr_unsaved : &kept->nr_events) +=
+		slot->packet.nr_events;
+	if (loop_bytes)
 		ring->next = (ring->next + 1) % nr_slots;
-	} else {
-		scribble(slot);
-		position++;
-	}
-	if (loop_bytes ? nr_bytes >= loop_bytes : position == nr_slots)
+	else
+		kept->position++;
+	if (loop_bytes ? kept->nr_bytes >= loop_bytes : kept->position == nr_slots)
 		end_session();
 	else if (!loop_bytes)
 		ring_bells();
+	if (!loop_bytes)
+		scribble(slot);
 	return 0;
 }
 
@@ -259,7 +273,9 @@ int __wrap_ioctl(int fd, unsigned long command, void *arg)
 
 	if (_IOC_TYPE(command) != _IOC_TYPE(KTAPE_IOC_INFO))
 		return __real_ioctl(fd, command, arg);
+	mortal_tick();
 	ret = answer(fd, command, arg);
+	mortal_tick();
 	errno = -ret;
 	return ret < 0 ? -1 : ret;
 }
@@ -285,33 +301,105 @@ struct engine *__wrap_uring_engine_create(void)
 	return engine;
 }
 
+static void open_session(void)
+{
+	assert(!pipe(session));
+	/* A daemon can have died as it was giving back the last packet. */
+	kept->has_ended |= !loop_bytes && kept->position == nr_slots;
+	if (kept->has_ended)
+		close(session[1]);
+	ring_bells();
+}
+
+static bool drain_fails(struct drain *drain)
+{
+	const bool has_failed =
+		drain_run(drain) != DRAIN_FINISHED || drain_get_stats(drain).has_failed;
+
+	return drain_destroy(drain) || has_failed;
+}
+
+static int play(const struct delivery *delivery)
+{
+	struct drain *drain;
+
+	open_session();
+	drain = drain_create(session[0],
+			     &(struct drain_plan){ .name = "replay", .delivery = delivery });
+	return !drain || drain_fails(drain);
+}
+
+/* As ktaped. The first is safe until it is ready, since ktape start fails if it dies sooner. */
+static int live(struct delivery *given, unsigned int seed)
+{
+	struct delivery inherited = {};
+	struct handover handover;
+	struct drain_plan plan = { "replay", kept->has_plan ? &inherited : given,
+				   .handover = &handover };
+	struct drain *drain;
+	int ret;
+
+	open_session();
+	if (kept->has_plan)
+		mortal_arm(seed);
+	ret = kept->has_plan ? handover_resume(&handover, "run", session[0], &inherited) :
+			       handover_begin(&handover, "run", session[0]);
+	if (ret == HANDOVER_NOT_NEEDED) {
+		handover_close(&handover, true);
+		return EXIT_SUCCESS;
+	}
+	drain = ret ? NULL : drain_create(session[0], &plan);
+	if (!drain)
+		return EXIT_FAILURE;
+	if (!kept->has_plan) {
+		handover_publish(&handover, plan.name, given, false);
+		kept->has_plan = true;
+		mortal_arm(seed);
+	}
+	ret = drain_fails(drain);
+	handover_close(&handover, true);
+	return ret;
+}
+
+static int play_with_kills(struct delivery *delivery, unsigned int seed)
+{
+	unsigned int nr_kills = 0;
+	int status;
+
+	for (;; nr_kills++) {
+		if (!fork())
+			_exit(live(delivery, seed << 16 | nr_kills));
+		assert(wait(&status) > 0);
+		if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
+			break;
+	}
+	say("%u kills", nr_kills);
+	return !!status;
+}
+
 int main(int argc, char **argv)
 {
-	static const struct option options[] = { { "loop", required_argument, NULL, 'l' }, {} };
+	static const struct option options[] = { { "loop", required_argument, NULL, 'l' },
+						 { "kills", required_argument, NULL, 'k' },
+						 {} };
 	struct delivery delivery = {};
-	struct drain *drain;
-	bool has_failed;
-	int option;
+	uint64_t seed = 0;
+	int option, status;
 
 	while ((option = getopt_long(argc, argv, "o:", delivery_add_options(options), NULL)) !=
 	       -1) {
 		if (option == '?' || (option == 'l' ? !parse_size(optarg, &loop_bytes) :
+				      option == 'k' ? !parse_number(optarg, &seed) :
 						      delivery_set(&delivery, option, optarg)))
 			return EXIT_USAGE;
 	}
 	if (optind != argc - 1 || delivery_check(&delivery, false) ||
 	    delivery_claim_stdout(&delivery))
 		return EXIT_USAGE;
+	kept = mmap(NULL, sizeof(*kept), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	load(argv[optind]);
-	assert(!pipe(session));
-	ring_bells();
-	drain = drain_create(session[0],
-			     &(struct drain_plan){ .name = "replay", .delivery = &delivery });
-	if (!drain)
-		return EXIT_FAILURE;
-	has_failed = drain_run(drain) != DRAIN_FINISHED || drain_get_stats(drain).has_failed;
-	has_failed |= drain_destroy(drain);
-	say("%" PRIu64 " events, %" PRIu64 " unsaved, %" PRIu64 " bytes", nr_events, nr_unsaved,
-	    nr_bytes);
-	return has_failed;
+	status = seed ? play_with_kills(&delivery, seed) : play(&delivery);
+	say("%" PRIu64 " events, %" PRIu64 " unsaved, %" PRIu64 " bytes", kept->nr_events,
+	    kept->nr_unsaved, kept->nr_bytes);
+	return status;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the CLI makes of what people type. */
 #include "cli/nearest.h"
-#include "daemon/units.h"
+#include "base/units.h"
 #include "kselftest_harness.h"
 
 static uint64_t parsed(bool (*parse)(const char *, uint64_t *), const char *text)

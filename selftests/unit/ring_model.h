@@ -119,7 +119,7 @@ static const u8 *read_event(const u8 *at)
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
 
-static __attribute__((noinline)) void set_stepping(bool on)
+static __attribute__((noinline, unused)) void set_stepping(bool on)
 {
 	const u64 flags = __builtin_ia32_readeflags_u64();
 

@@ -20,7 +20,7 @@
 #include <sys/param.h>
 
 #include "analysis/checker.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 
 #define MAX_ACCESS (1 << XTRACE_MAX_SCALE)
 #define MAX_SHOWN_BYTES 16

@@ -7,7 +7,7 @@
 #include "analysis/shadow.h"
 #include "analysis/syscalls.h"
 #include "analysis/verify.h"
-#include "read/table.h"
+#include "base/table.h"
 #include "read/xtrace_maps.h"
 #include "read/xtrace_summary.h"
 

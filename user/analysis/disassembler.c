@@ -11,7 +11,8 @@
 
 #include "analysis/disassembler.h"
 #include "analysis/op.h"
-#include "daemon/message.h"
+#include "base/array.h"
+#include "base/message.h"
 
 #define OLDEST_LLVM 14
 #define NEWEST_LLVM 40
@@ -57,7 +58,7 @@ static bool start_llvm(const char *name, int version)
 
 	if (!library)
 		return false;
-	for (size_t i = 0; i < sizeof(initializers) / sizeof(initializers[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(initializers); i++) {
 		llvm_initialize_fn *initialize = dlsym(library, initializers[i]);
 
 		if (!initialize)

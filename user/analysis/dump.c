@@ -4,7 +4,7 @@
 
 #include "analysis/dump.h"
 #include "analysis/dump_record.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_merge.h"
 
 struct dumped_stream {

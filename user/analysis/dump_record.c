@@ -6,7 +6,7 @@
 #include "analysis/disassembler.h"
 #include "analysis/dump_record.h"
 #include "analysis/op.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 
 #define INDENT "\t\t"
 #define NUMBER_WIDTH 10

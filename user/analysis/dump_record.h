@@ -4,7 +4,7 @@
 #define KTAPE_ANALYSIS_DUMP_RECORD_H
 
 #include "analysis/symbols.h"
-#include "read/table.h"
+#include "base/table.h"
 #include "read/xtrace_reader.h"
 
 struct printer {

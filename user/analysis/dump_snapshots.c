@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/dump.h"
+#include "base/array.h"
 #include "read/xtrace_snapshots.h"
 
 #define NR_PREDICATES 16
@@ -46,7 +47,7 @@ static void print_registers(const struct xtrace_snapshots *snapshots, bool is_js
 	at = print_register("ffr", -1, at, predicate_size, is_json);
 	for (int i = 0; i < vector_size; i++)
 		at = print_register("za", i, at, vector_size, is_json);
-	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		at = print_register(names[i], -1, at, sizeof(uint64_t), is_json);
 }
 

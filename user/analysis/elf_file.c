@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "analysis/elf_file.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_files.h"
 
 #define MAX_SEGMENTS 16

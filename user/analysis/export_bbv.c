@@ -5,8 +5,8 @@
 
 #include "analysis/export.h"
 #include "analysis/op.h"
-#include "read/alloc.h"
-#include "read/table.h"
+#include "base/alloc.h"
+#include "base/table.h"
 #include "read/xtrace_reader.h"
 
 /* SimPoint 3.2 reads a line into a buffer of this size. */

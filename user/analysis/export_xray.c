@@ -9,8 +9,8 @@
 #include <sys/param.h>
 
 #include "analysis/export_xray.h"
+#include "base/alloc.h"
 #include "daemon/records.h"
-#include "read/alloc.h"
 #include "trace/xray.h"
 
 #define MIN_BUFFER_SIZE 4096

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "read/table.h"
+#include "base/table.h"
 
 #define SHADOW_NR_RECENT 32
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "analysis/slice.h"
+#include "base/alloc.h"
 #include "daemon/output.h"
-#include "read/alloc.h"
 #include "read/xtrace_maps.h"
 #include "read/xtrace_merge.h"
 #include "read/xtrace_summary.h"

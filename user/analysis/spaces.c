@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/checker.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 
 struct space_entry {
 	struct table_key pid;

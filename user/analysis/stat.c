@@ -6,8 +6,8 @@
 #include "analysis/op.h"
 #include "analysis/stat.h"
 #include "analysis/symbols.h"
-#include "read/alloc.h"
-#include "read/table.h"
+#include "base/alloc.h"
+#include "base/table.h"
 #include "read/xtrace_reader.h"
 
 #define USUAL_ZERO_SIZE 64

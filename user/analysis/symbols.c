@@ -6,9 +6,9 @@
 
 #include "analysis/elf_file.h"
 #include "analysis/symbols.h"
-#include "read/alloc.h"
-#include "read/escape.h"
-#include "read/table.h"
+#include "base/alloc.h"
+#include "base/escape.h"
+#include "base/table.h"
 #include "read/xtrace_maps.h"
 
 #define PAGE_SHIFT 12

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The numbers and flags are aarch64's whatever the host is, so its headers are of no use. */
 #include "analysis/syscalls.h"
+#include "base/array.h"
 
 #define MAX_PAGE_SIZE (64 << 10)
 #define ARG(n) (-1 - (n))
@@ -84,7 +85,7 @@ static const struct known_call {
 
 static struct syscall_effect look_up(const struct syscall *call)
 {
-	for (unsigned int i = 0; i < sizeof(known_calls) / sizeof(known_calls[0]); i++) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(known_calls); i++) {
 		const struct known_call *known = &known_calls[i];
 
 		if (known->number == call->number)

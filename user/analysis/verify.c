@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/checker.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_merge.h"
 
 void complain_of_replay(struct stream_checker *checker)

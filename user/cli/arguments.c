@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "cli/arguments.h"
-#include "daemon/message.h"
 #include "lib/nearest.h"
 
 static int refuse_option(const char *word, const struct option *options)

@@ -9,8 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/cgroup.h"
-#include "daemon/message.h"
 
 /* How /proc/PID/cgroup starts the line of the unified hierarchy. */
 #define UNIFIED_PREFIX "0::"

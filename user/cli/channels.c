@@ -5,8 +5,8 @@
 
 #include <ktape/xtrace.h>
 
+#include "base/message.h"
 #include "cli/channels.h"
-#include "daemon/message.h"
 
 #define DEFAULT_BUFFER_SIZE (4U << 20)
 #define THREAD_BUFFER_SIZE (1U << 20)

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "analysis/dump.h"
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/query_options.h"
 #include "cli/reading.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 struct request {

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 
 enum {
 	OPTION_WORD = 1, /* what getopt makes of an argument that is no option */

@@ -11,10 +11,10 @@
 
 #include "analysis/export.h"
 #include "analysis/export_xray.h"
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/sink.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 enum format {

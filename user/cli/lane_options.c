@@ -4,9 +4,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/message.h"
 #include "cli/options.h"
 #include "daemon/legend.h"
-#include "daemon/message.h"
 #include "lib/filter.h"
 
 /* The default pool takes no more of the machine's memory than this, unless it would be tiny. */
@@ -75,8 +76,7 @@ static int find_rank(struct ktape_channel_attr *attr, pid_t pid)
 {
 	int err = 0;
 
-	for (size_t i = 0;
-	     !err && !attr->nr_ranks && i < sizeof(rank_variables) / sizeof(*rank_variables); i++) {
+	for (size_t i = 0; !err && !attr->nr_ranks && i < ARRAY_SIZE(rank_variables); i++) {
 		char *rank = get_variable(pid, rank_variables[i][0]);
 		char *size = get_variable(pid, rank_variables[i][1]);
 

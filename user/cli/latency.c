@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ktape latency: why did it stall? */
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 #define DEFAULT_TOP 10

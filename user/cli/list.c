@@ -7,9 +7,9 @@
 
 #include <ktape/ktape.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 
 #define SYSCALL_PREFIX "syscalls:sys_"
 

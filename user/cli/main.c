@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/reading_help.h"
-#include "daemon/message.h"
+#include "cli/revive.h"
 #include "lib/nearest.h"
 
 #define CHANGE_OPTIONS_HELP                                                       \
@@ -88,7 +90,7 @@ static const struct command {
 	  "Convert for Perfetto, CTF's readers, llvm-xray or a simulator", EXPORT_HELP },
 };
 
-#define NR_COMMANDS (sizeof(commands) / sizeof(commands[0]))
+#define NR_COMMANDS ARRAY_SIZE(commands)
 
 static void print_help(FILE *to)
 {
@@ -105,8 +107,10 @@ static bool is_help(const char *word)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	if (argc < 2 || !is_help(argv[1]))
+	if (argc < 2 || !is_help(argv[1])) {
+		revive_all();
 		return command->run(argc, argv);
+	}
 	printf("usage: ktape %s %s\n\n%s.\n%s%s", command->name, command->arguments,
 	       command->summary, command->options[0] ? "\n" : "", command->options);
 	return EXIT_SUCCESS;

@@ -9,8 +9,8 @@
 
 #include <ktape/event.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
-#include "daemon/message.h"
 
 static void explain(int err)
 {

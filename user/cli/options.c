@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/arguments.h"
 #include "cli/channels.h"
-#include "daemon/message.h"
 
 enum {
 	OPTION_CPUS = 256,

@@ -5,11 +5,11 @@
 
 #include <sys/types.h>
 
+#include "base/units.h"
 #include "cli/lane_options.h"
 #include "cli/triggers.h"
 #include "cli/xtrace_options.h"
 #include "daemon/delivery.h"
-#include "daemon/units.h"
 
 #define DEFAULT_CHANNEL "events"
 #define XTRACE_CHANNEL "xtrace"

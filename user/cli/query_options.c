@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/query_options.h"
 #include "cli/reading.h"
-#include "daemon/units.h"
-#include "daemon/message.h"
 #include "read/text.h"
 
 int query_set_moment(const char *option, const char *text, struct moment *moment)

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/query_options.h"
 #include "cli/reading.h"
-#include "daemon/units.h"
 #include "copy/copy.h"
-#include "daemon/message.h"
 #include "daemon/output.h"
-#include "read/alloc.h"
 #include "read/text.h"
 #include "trace/driver.h"
 

@@ -8,10 +8,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "cli/settle.h"
 #include "receive/source.h"
 
 #define EXIT_INCOMPLETE 3
@@ -131,7 +132,7 @@ int cmd_receive(int argc, char **argv)
 	close(stop);
 	if (!err && !receiver.nr_finished && !receiver.takes_many)
 		err = fail("no trace came from '%s'", request.source.text);
-	if (err || receiver.has_failed)
+	if (settle_trace(receiver.folder) || err || receiver.has_failed)
 		return EXIT_FAILURE;
 	return receiver.is_incomplete ? EXIT_INCOMPLETE : EXIT_SUCCESS;
 }

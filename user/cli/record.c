@@ -9,12 +9,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/message.h"
+#include "base/timer.h"
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "cli/settle.h"
 #include "cli/setup.h"
 #include "cli/workload.h"
-#include "daemon/message.h"
-#include "daemon/timer.h"
 
 #define PROGRESS_INTERVAL_NS 250000000
 
@@ -48,7 +50,7 @@ static int open_signals(void)
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		sigaddset(&signals, numbers[i]);
 	/* Respect nohup. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN)
@@ -144,9 +146,10 @@ static int begin(struct recording *recording)
 			       &recording->session);
 	if (status)
 		return status;
-	recording->drain = drain_create(
-		recording->session, &(struct drain_plan){ name, &options->delivery,
-							  options->max_size, options->is_flight });
+	recording->drain =
+		drain_create(recording->session,
+			     &(struct drain_plan){ name, &options->delivery, options->max_size,
+						   options->is_flight, NULL });
 	if (!recording->drain || setup_start(recording->session) || watch_everything(recording))
 		return EXIT_FAILURE;
 	return EXIT_SUCCESS;
@@ -219,6 +222,8 @@ static int record(struct options *options)
 	if (options->command)
 		workload_start(workload);
 	err = drain_to_the_end(&recording);
+	if (!delivery_is_remote(&options->delivery))
+		err |= settle_trace(options->delivery.output);
 	if (options->command)
 		wait_for_command(&recording);
 	return workload->status ?: err ? EXIT_FAILURE : EXIT_SUCCESS;

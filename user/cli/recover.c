@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/progress.h"
+#include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/recover_list.h"
-#include "daemon/units.h"
-#include "daemon/message.h"
 #include "daemon/output.h"
-#include "read/progress.h"
 #include "recover/check.h"
 #include "recover/stream.h"
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/units.h"
 #include "cli/recover_list.h"
-#include "daemon/units.h"
 #include "recover/stream.h"
 
 static const char *const container_names[] = { "raw", "elf", "kdump" };

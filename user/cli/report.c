@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/options.h"
 #include "cli/report.h"
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "daemon/connect.h"
 #include "lib/select.h"
 
 struct phrase {
@@ -226,6 +227,8 @@ static void report_session(int session, const struct totals *totals,
 {
 	const struct ktape_channel_info *instructions = &totals->instructions;
 
+	if (totals->session.status & KTAPE_STATUS_LOCKED_DOWN)
+		say("recording was stopped: " LOCKED_DOWN);
 	/* A trigger can start xtrace with no hint. */
 	if (instructions->start != KTAPE_START_HINT && !instructions->written &&
 	    !totals->session.xtrace_skipped)

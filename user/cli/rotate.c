@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 #include "daemon/rotation.h"
 
 #define QUIET_MS 3000

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/nearest.h"
 #include "cli/selection.h"
-#include "daemon/message.h"
 #include "lib/filter.h"
 #include "lib/select.h"
 
@@ -62,6 +62,7 @@ static void refuse_pattern(const char *at)
 	struct nearest nearest = { .typed = pattern };
 	struct ktape_listed_event *events;
 	const int device = ktape_open();
+	struct ktape_info info = {};
 	int count = 0;
 
 	snprintf(pattern, sizeof(pattern), "%.*s", (int)strcspn(at, KTAPE_PATTERN_SEPARATORS), at);
@@ -72,6 +73,7 @@ static void refuse_pattern(const char *at)
 			nearest_offer_events(&nearest, list);
 			free(list);
 		}
+		ktape_get_info(device, &info);
 		close(device);
 	}
 	if (count > 0)
@@ -80,6 +82,8 @@ static void refuse_pattern(const char *at)
 	else
 		say("no event matches '%s'; did you mean '%s'? 'ktape list' shows them all, and '+%s' stands for those of a module that is loaded later",
 		    pattern, nearest.name, pattern);
+	if (!count && info.size && !(info.features & KTAPE_FEATURE_TRACEPOINTS))
+		say("this kernel lacks CONFIG_BPF_EVENTS or has Clang's CFI, so its only tracepoints for ktape are the scheduler's, interrupts' and system calls'");
 }
 
 /* Says what the library has to say of @patterns and @filter, and returns an exit status. */

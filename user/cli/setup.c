@@ -6,10 +6,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/cgroup.h"
 #include "cli/setup.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 #include "daemon/output.h"
 
 #define MAX_NAME_SUFFIX 1000
@@ -65,7 +65,7 @@ static int refuse_hints(const struct options *options, int err)
 		return fail(
 			"another session is using hints, or a debugged program still holds its marks; end that first ('ktape status' lists sessions)");
 	return fail(
-		"%s needs a kernel with CONFIG_DYNAMIC_FTRACE and kernel.ftrace_enabled=1, and no live patch on its signal code: %s",
+		"%s needs a kernel with CONFIG_DYNAMIC_FTRACE, CONFIG_FTRACE_SYSCALLS and kernel.ftrace_enabled=1, and no live patch on its signal code: %s",
 		hint_option(options), strerror(-err));
 }
 
@@ -79,6 +79,8 @@ static int refuse_session(const struct options *options, const struct ktape_sess
 	case -EINVAL:
 		return fail("'%s' cannot name a session; use letters, digits, '_', '-' and '.'",
 			    attr->name);
+	case -EPERM:
+		return fail(LOCKED_DOWN);
 	case -ESRCH:
 		return fail("there is no process %d; check --pid", attr->pid);
 	case -ENXIO:
@@ -115,7 +117,7 @@ static int refuse_channel(int device, const struct options *options,
 			format_size(info.memory_used).text);
 	if (err == -EOPNOTSUPP && attr->contexts & COUNTER_CONTEXTS)
 		return fail(
-			"this machine lacks one of the counters in --context, as virtual ones often do; perf:cpu-clock, perf:page-faults and perf:context-switches need no hardware");
+			"this machine lacks one of the counters in --context, as virtual ones often do; perf:cpu-clock, perf:page-faults and perf:context-switches need no hardware, only CONFIG_PERF_EVENTS");
 	if (attr->format == KTAPE_FORMAT_XTRACE && (err == -EBUSY || err == -EOPNOTSUPP))
 		return refuse_hints(options, err);
 	if (attr->format == KTAPE_FORMAT_XTRACE && err == -ENOEXEC)
@@ -216,7 +218,9 @@ int setup_start(int session)
 	const int err = ktape_session_start(session);
 
 	if (err == -EOPNOTSUPP)
-		say("this kernel lacks a tracepoint for the chosen events (system calls need CONFIG_FTRACE_SYSCALLS); choose others with -e");
+		say("this kernel lacks a tracepoint for the chosen events; choose others with -e");
+	else if (err == -EPERM)
+		say(LOCKED_DOWN);
 	else if (err)
 		say("cannot start the session: %s", strerror(-err));
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -8,8 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "cli/sink.h"
-#include "read/alloc.h"
+#include "daemon/output.h"
 #include "read/xtrace_files.h"
 
 /* Returns the descriptor that feeds @program, and closes @fd, which it writes to. */
@@ -49,7 +50,7 @@ int sink_open(struct sink *sink, const char *path)
 		return 0;
 	if (strstr(path, XTRACE_INSTRUCTIONS_SUFFIX) || strstr(path, XTRACE_SNAPSHOTS_SUFFIX))
 		return fail("'%s' is named like a file of a trace; give -o another", path);
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
+	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, OUTPUT_FILE_MODE);
 	if (fd < 0)
 		return fail("cannot create '%s': %s; give -o another file", path, strerror(errno));
 	suffix = strrchr(path, '.') ?: "";

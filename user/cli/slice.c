@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ktape slice: a part of a trace, as a trace of its own. */
 #include "analysis/slice.h"
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "daemon/message.h"
 
 static int parse(struct reading *reading, struct slice_options *slice, int argc, char **argv)
 {

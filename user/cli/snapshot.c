@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "cli/settle.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 #include "daemon/snapshot.h"
 
 static int parse(int argc, char **argv, const char **name, struct delivery *delivery)
@@ -60,7 +61,7 @@ int cmd_snapshot(int argc, char **argv)
 		return EXIT_FAILURE;
 	err = save(session, name, &delivery, &request, &totals);
 	close(session);
-	if (err)
+	if (err || (!delivery_is_remote(&delivery) && settle_trace(delivery.output)))
 		return EXIT_FAILURE;
 	if (request.flags & KTAPE_SNAPSHOT_HELD)
 		say("this is the snapshot that a trigger was holding; run the command again for the present");

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/setup.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 
 static int check_options(const struct options *options)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* ktape stat: a trace in figures. */
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/stat_print.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 #define DEFAULT_TOP 15

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "base/array.h"
+#include "base/units.h"
 #include "cli/stat_print.h"
-#include "daemon/units.h"
 
 static const char *const use_names[NR_USES] = { "code", "read", "written", "data" };
 
@@ -119,7 +120,7 @@ void statistics_print_json(const struct statistics *stat, uint64_t top)
 	};
 
 	puts("{");
-	for (size_t i = 0; i < sizeof(counts) / sizeof(counts[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
 		printf("  \"%s\": %" PRIu64 ",\n", counts[i].key, counts[i].value);
 	printf("  \"footprint\": {\"line_size\": %d, \"page_size\": %d", STAT_LINE_SIZE,
 	       STAT_PAGE_SIZE);

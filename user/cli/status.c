@@ -9,11 +9,11 @@
 
 #include <ktape/ktape.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/triggers.h"
-#include "daemon/units.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 
 static const char *state_name(const struct ktape_session_info *info)
 {
@@ -26,7 +26,9 @@ static void print_text(int session, const char *name, const struct ktape_session
 	struct ktape_channel_info channel;
 
 	printf("%s: %s%s%s, %s", name, state_name(info),
-	       info->status & KTAPE_STATUS_TRIGGERED ? " by a trigger" : "",
+	       info->status & KTAPE_STATUS_TRIGGERED   ? " by a trigger" :
+	       info->status & KTAPE_STATUS_LOCKED_DOWN ? " by the kernel's lockdown" :
+							 "",
 	       info->status & KTAPE_STATUS_WAITING ? " but waiting for a trigger" : "",
 	       info->status & KTAPE_STATUS_HOLDING ? "holding a snapshot, " : "");
 	if (info->reader)

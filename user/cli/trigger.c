@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/triggers.h"
-#include "daemon/units.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 
 #define REMOVE "remove "
 

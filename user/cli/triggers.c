@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "cli/triggers.h"
-#include "daemon/units.h"
-#include "daemon/message.h"
 
 #define BLANKS " \t\r\n"
 #define EXAMPLE "'stop on openat keep 1s if ret < 0'"

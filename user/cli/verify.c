@@ -6,10 +6,10 @@
 
 #include "analysis/slice.h"
 #include "analysis/verify.h"
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "copy/copy.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 struct request {

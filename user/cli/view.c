@@ -2,10 +2,10 @@
 /* ktape view: a trace as a page. */
 #include <stdlib.h>
 
+#include "base/message.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/sink.h"
-#include "daemon/message.h"
 #include "timeline/reports.h"
 
 int cmd_view(int argc, char **argv)

@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "cli/arguments.h"
 #include "cli/options.h"
 #include "cli/workload.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
 #include "lib/function.h"
 
 static int set_mode(struct options *options, const char *text)

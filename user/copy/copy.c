@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/progress.h"
 #include "copy/copy.h"
 #include "daemon/output.h"
-#include "read/alloc.h"
-#include "read/progress.h"
 #include "trace/driver.h"
 
 bool copy_takes(const struct copy *copy, const struct stream *stream)
@@ -33,7 +33,7 @@ static void write_at(struct spool *spool, int flags, uint64_t offset, const uint
 {
 	const int fd = spool->copy->has_failed ?
 			       -1 :
-			       open(spool->path, O_WRONLY | O_CLOEXEC | flags, DEFFILEMODE);
+			       open(spool->path, O_WRONLY | O_CLOEXEC | flags, OUTPUT_FILE_MODE);
 	ssize_t written = 0;
 
 	for (size_t done = 0; fd >= 0 && done < size && written >= 0; done += written)

@@ -6,8 +6,8 @@
 
 #include <ktape/ctf.h>
 
+#include "base/alloc.h"
 #include "copy/ctf_copy.h"
-#include "read/alloc.h"
 
 #define USUAL_PACKET (256 << 10) /* where the source has none */
 #define LARGEST_PACKET (16 << 20)

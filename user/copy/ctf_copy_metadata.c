@@ -5,8 +5,8 @@
 
 #include <ktape/ctf.h>
 
+#include "base/alloc.h"
 #include "copy/ctf_copy.h"
-#include "read/alloc.h"
 
 #define MAX_METADATA (60 << 20)
 
@@ -187,8 +187,8 @@ static void print_env(FILE *to, const struct copy *copy)
 
 static void print_clock(FILE *to, const struct clock *clock, size_t number)
 {
-	const int64_t ns = (clock->wall_origin % NS_PER_SECOND + NS_PER_SECOND) % NS_PER_SECOND;
-	uint64_t ticks = (__uint128_t)ns * clock->frequency / NS_PER_SECOND;
+	const int64_t ns = (clock->wall_origin % NSEC_PER_SEC + NSEC_PER_SEC) % NSEC_PER_SEC;
+	uint64_t ticks = (__uint128_t)ns * clock->frequency / NSEC_PER_SEC;
 	char name[32] = "monotonic";
 
 	if (number)
@@ -199,7 +199,7 @@ static void print_clock(FILE *to, const struct clock *clock, size_t number)
 	fprintf(to,
 		"clock { name = \"%s\"; freq = %" PRIu64 "; offset_s = %" PRId64
 		"; offset = %" PRIu64 "; absolute = true; };\n",
-		name, clock->frequency, (clock->wall_origin - ns) / NS_PER_SECOND, ticks);
+		name, clock->frequency, (clock->wall_origin - ns) / NSEC_PER_SEC, ticks);
 	fprintf(to,
 		"typealias integer { size = %u; align = 1; map = clock.%s.value; } := short_time%zu;\n",
 		KTAPE_CTF_TIME_BITS, name, number);

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "copy/copy.h"
-#include "read/alloc.h"
 #include "trace/json.h"
 #include "trace/ovni.h"
 
 #define SPOOL_MEMORY (32 << 20)
-#define HALF_HOUR (1800ULL * NS_PER_SECOND)
+#define HALF_HOUR (1800ULL * NSEC_PER_SEC)
 
 struct thread_copy {
 	struct ovni_stream *ovni;

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "copy/copy.h"
 #include "daemon/xray_map.h"
-#include "read/alloc.h"
 #include "trace/xray.h"
 
 #define SPOOL_SIZE (256 << 10)
@@ -80,8 +80,8 @@ static void open_file(struct thread_copy *thread)
 	spool_put(&thread->spool, &(struct ktape_xray_header){}, sizeof(struct ktape_xray_header));
 	if (!thread->is_first_version)
 		put_metadata(thread, XRAY_EXTENTS, 0, 0, 0);
-	ktape_xray_put_opening(opening, stream->tid, log->anchor_time / NS_PER_SECOND,
-			       log->anchor_time % NS_PER_SECOND / 1000);
+	ktape_xray_put_opening(opening, stream->tid, log->anchor_time / NSEC_PER_SEC,
+			       log->anchor_time % NSEC_PER_SEC / 1000);
 	spool_put(&thread->spool, opening, sizeof(opening));
 	if (!thread->is_first_version)
 		put_metadata(thread, XRAY_PID, 0, 0,

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "daemon/capture.h"
-#include "daemon/message.h"
+#include "daemon/resume.h"
 #include "daemon/summary.h"
-
-#define NS_PER_S 1000000000
 
 static struct capture *create_named(struct output *output, int64_t name)
 {
@@ -30,11 +30,21 @@ static struct capture *create_named(struct output *output, int64_t name)
 /* For core mode. */
 struct capture *capture_create(struct output *output, uint32_t number, uint64_t time)
 {
-	struct capture *capture = create_named(output, MAX(output_wall_ns(output, time) / NS_PER_S,
-							   output->last_capture_name + 1));
+	struct capture *capture =
+		create_named(output, MAX(output_wall_ns(output, time) / NSEC_PER_SEC,
+					 output->last_capture_name + 1));
 
 	if (capture)
 		capture->number = number;
+	return capture;
+}
+
+struct capture *capture_find(const struct output *output, int64_t name)
+{
+	struct capture *capture = name <= output->last_capture_name ? output->captures : NULL;
+
+	while (capture && capture->name != name)
+		capture = capture->next;
 	return capture;
 }
 
@@ -100,9 +110,7 @@ int capture_add_thread(struct output_file *file, uint64_t tag)
 	struct capture *capture;
 
 	for (;; name++) {
-		capture = name <= output->last_capture_name ? output->captures : NULL;
-		while (capture && capture->name != name)
-			capture = capture->next;
+		capture = capture_find(output, name);
 		if (!capture || has_place_for(capture, file, tid))
 			break;
 	}
@@ -135,32 +143,46 @@ int capture_open_file(struct output_file *file)
 	return output_file_create(file);
 }
 
-/* A CPU that started at hint 13 can become the main core afterwards. */
-int capture_close_file(struct output_file *file)
+/* Makes its parts the main core's, or no longer so. Those that are so already are left. */
+static int rename_parts(const struct output_file *file, bool is_main)
 {
+	const struct member before = { .id = file_member(file)->id, .is_main = !is_main };
+	const struct member after = { .id = before.id, .is_main = is_main };
 	const struct output *output = file->output;
-	const struct member *member = file_member(file);
-	const struct member before = { .id = member->id };
-	int err;
 
-	if (file->fd < 0)
-		return 0;
-	err = output_file_close(file);
-	if (!member->is_main || !strstr(file->name, ".hint13."))
-		return err;
 	for (uint32_t part = 0; part <= file->part; part++) {
 		char old[NAME_MAX], new[NAME_MAX];
 		int error;
 
 		capture_file_name(old, file->capture, &before, file->channel->format, part);
-		capture_file_name(new, file->capture, member, file->channel->format, part);
-		error = renameat(output->dir, old, output->dir, new) ?
+		capture_file_name(new, file->capture, &after, file->channel->format, part);
+		error = renameat(output->dir, old, output->dir, new) && errno != ENOENT ?
 				errno :
 				store_rename_table(output->dir, old, new);
 		if (error)
 			return output_fail(output, new, error);
 	}
-	return err;
+	return 0;
+}
+
+int capture_resume_file(struct output_file *file)
+{
+	if (strstr(file->name, ".hint13.") && rename_parts(file, false))
+		return -1;
+	return output_file_rewind(file);
+}
+
+/* A CPU that started at hint 13 can become the main core afterwards. */
+int capture_close_file(struct output_file *file)
+{
+	int err;
+
+	if (file->fd < 0)
+		return 0;
+	err = output_file_close(file);
+	if (!file_member(file)->is_main || !strstr(file->name, ".hint13."))
+		return err;
+	return rename_parts(file, true) | err;
 }
 
 int capture_describe(struct output *output, struct capture *capture)
@@ -179,6 +201,7 @@ int capture_finish(struct output *output, struct capture *capture)
 	while (*link != capture)
 		link = &(*link)->next;
 	*link = capture->next;
+	resume_forget_capture(output, capture);
 	free(capture->members);
 	free(capture);
 	return err;

@@ -34,6 +34,8 @@ struct capture {
 
 /* These return NULL or -1 after saying why. @time is the session's. */
 struct capture *capture_create(struct output *output, uint32_t number, uint64_t time);
+/* Says nothing if there is none. */
+struct capture *capture_find(const struct output *output, int64_t name);
 int capture_add_core(struct output_file *file, struct capture *capture);
 int capture_add_thread(struct output_file *file, uint64_t tag);
 
@@ -41,6 +43,7 @@ int capture_add_thread(struct output_file *file, uint64_t tag);
 void capture_file_name(char *name, const struct capture *capture, const struct member *member,
 		       uint32_t format, uint32_t part);
 int capture_open_file(struct output_file *file);
+int capture_resume_file(struct output_file *file);
 int capture_close_file(struct output_file *file);
 
 int capture_describe(struct output *output, struct capture *capture);

@@ -1,12 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include <ktape/ktape.h>
 
+#include "base/message.h"
 #include "daemon/connect.h"
-#include "daemon/message.h"
+
+static bool file_has(const char *path, const char *word)
+{
+	FILE *file = fopen(path, "re");
+	char line[128];
+	bool has_word;
+
+	if (!file)
+		return false;
+	has_word = fgets(line, sizeof(line), file) && strstr(line, word);
+	fclose(file);
+	return has_word;
+}
+
+/* insmod itself says only "Key was rejected by service", or "Operation not permitted". */
+static int refuse_missing_module(void)
+{
+	static const char lockdown[] = "/sys/kernel/security/lockdown";
+
+	if (file_has(lockdown, "[confidentiality]"))
+		return fail(LOCKED_DOWN);
+	say("the ktape module is not loaded; run 'sudo insmod ktape.ko' or 'sudo modprobe ktape'");
+	if (file_has(lockdown, "[integrity]") ||
+	    file_has("/sys/module/module/parameters/sig_enforce", "Y"))
+		say("this kernel loads only signed modules; DKMS signs it, and the kernel trusts that key after 'sudo mokutil --import /var/lib/dkms/mok.pub' and a reboot");
+	return -1;
+}
 
 int connect_device(void)
 {
@@ -17,8 +45,7 @@ int connect_device(void)
 	case -ENODEV:
 	case -ENXIO:
 		if (access(KTAPE_SYSFS, F_OK))
-			return fail(
-				"the ktape module is not loaded; run 'sudo insmod ktape.ko' or 'sudo modprobe ktape'");
+			return refuse_missing_module();
 		return fail("the module is loaded but " KTAPE_DEVICE
 			    " is missing; mount devtmpfs, or pass the device into this container");
 	case -EACCES:

@@ -3,6 +3,11 @@
 #ifndef KTAPE_CONNECT_H
 #define KTAPE_CONNECT_H
 
+/* Once the device is open, this is the only cause of EPERM. */
+#define LOCKED_DOWN                                                                       \
+	"the kernel is in confidentiality lockdown, which forbids tracing; boot it with " \
+	"lockdown=integrity"
+
 int connect_device(void);
 int connect_session(const char *name);
 

@@ -6,8 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "daemon/courier.h"
-#include "daemon/message.h"
 #include "daemon/snapshot.h"
 
 #define for_each_errand(errand, list) \
@@ -64,10 +64,15 @@ static bool add_streams(struct courier *self, struct errand *list)
 	bool has_any = false;
 
 	for_each_errand(errand, list) {
+		struct manifest_stream *stream;
+
 		if (errand->kind != ERRAND_STREAM)
 			continue;
-		self->has_failed |= !manifest_add_stream(self->manifest, errand->stream.channel,
-							 errand->stream.number);
+		stream = manifest_add_stream(self->manifest, errand->stream.channel,
+					     errand->stream.number);
+		if (stream)
+			*stream = errand->stream;
+		self->has_failed |= !stream;
 		has_any = true;
 	}
 	return has_any;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/cursor.h"
-#include "daemon/message.h"
 
 uint64_t cursor_tags(const struct cursor *cursor, uint64_t capture)
 {

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "daemon/delivery.h"
-#include "daemon/message.h"
-#include "daemon/units.h"
 
 #define MAX_OPTIONS 64
 #define MIN_RATE 1024

@@ -14,7 +14,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
+#include "daemon/connect.h"
+#include "daemon/handover.h"
 #include "daemon/mover.h"
 #include "lib/hints.h"
 
@@ -111,6 +113,7 @@ static int start_new_streams(struct drain *drain)
 		struct stream *stream = &drain->streams.list[drain->nr_started];
 		const struct output_file *file = &stream->file;
 
+		streams_note(&drain->streams, drain->nr_started, drain->ledger);
 		if (drain->mover->start_stream(drain, stream))
 			return -1;
 		/* Most of a pool is idle. */
@@ -247,9 +250,10 @@ static int create_engine(struct drain *drain)
 }
 
 /* A session that does not persist is over when a trigger stops it. */
-static int create_mover(struct drain *drain, const char *name)
+static int create_mover(struct drain *drain, const struct drain_plan *plan)
 {
-	manifest_begin(&drain->manifest, drain->delivery, name);
+	manifest_begin(&drain->manifest, drain->delivery, plan->name);
+	drain->manifest.ledger = plan->handover ? plan->handover->outlet : NULL;
 	if (image_query(&drain->manifest.image, drain->session))
 		return -1;
 	if (!(drain->manifest.image.info.flags & KTAPE_SESSION_PERSIST))
@@ -263,11 +267,16 @@ static int become_reader(struct drain *drain)
 {
 	if (!drain->stats.is_flight) {
 		drain->session_events |= EVENT_NEW_STREAM;
-		return streams_open_new(&drain->streams, drain->session);
+		if (streams_open_new(&drain->streams, drain->session))
+			return -1;
+		streams_restore_order(&drain->streams, drain->ledger);
+		return 0;
 	}
 	drain->watcher = ktape_call(drain->session, KTAPE_IOC_SESSION_WATCH, NULL);
 	if (drain->watcher == -EBUSY)
 		return fail(HAS_A_READER);
+	if (drain->watcher == -EPERM)
+		return fail(LOCKED_DOWN);
 	return drain->watcher < 0 ?
 		       fail("cannot watch the session: %s", strerror(-drain->watcher)) :
 		       0;
@@ -286,13 +295,13 @@ struct drain *drain_create(int session, const struct drain_plan *plan)
 		.watcher = -1,
 		.session_events = EVENT_SCAN,
 		.delivery = plan->delivery,
+		.ledger = plan->handover ? plan->handover->loop : NULL,
 		.max_size = plan->max_size ?: UINT64_MAX,
 		.stats.is_flight = plan->is_flight,
 	};
 	output_prepare_process();
 	if (become_reader(drain) || create_engine(drain) ||
-	    (plan->delivery->output && create_mover(drain, plan->name)) ||
-	    start_new_streams(drain) ||
+	    (plan->delivery->output && create_mover(drain, plan)) || start_new_streams(drain) ||
 	    (drain->mover && drain->mover->begin && drain->mover->begin(drain))) {
 		drain_destroy(drain);
 		return NULL;

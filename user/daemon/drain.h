@@ -26,11 +26,14 @@ struct drain_stats {
 	struct image_totals last;
 };
 
+struct handover;
+
 struct drain_plan {
 	const char *name; /* the session's */
 	const struct delivery *delivery; /* it outlives the drain */
 	uint64_t max_size; /* of the streams, or 0 */
 	bool is_flight; /* leave the packets in the buffers; only then may there be no output */
+	const struct handover *handover; /* it outlives the drain; NULL if none will take over */
 };
 
 struct drain;

@@ -2,8 +2,8 @@
 /* Saves an image through the same files as a drained session. */
 #include <ktape/ctf.h>
 
+#include "base/message.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 
 struct saver {
 	struct ctf_taker taker;
@@ -56,7 +56,7 @@ int image_save(struct image *image, const char *path, const struct storage *stor
 	int err;
 
 	output_prepare_process();
-	err = output_open_image(output, path, image, storage);
+	err = output_open_image(output, path, image, storage, NULL);
 	err = err ?: image_give_ctf(image, &saver.taker, totals);
 	err = err ?: image_save_xtrace(image, output, totals);
 	err = err ?: image_save_lanes(image, output, totals);

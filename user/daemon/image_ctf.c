@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/ctf_wrap.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 
 struct copy {
 	struct image_stream *stream;

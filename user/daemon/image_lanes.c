@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/image.h"
 #include "daemon/mend.h"
-#include "daemon/message.h"
 
 #define THREAD_OF(tag) ((tag) & (KTAPE_THREAD_TAG_BEGINS - 1))
 

@@ -2,8 +2,8 @@
 /* Asks a live session what an image says of it. */
 #include <stdlib.h>
 
+#include "base/message.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 
 static int refuse(int err)
 {

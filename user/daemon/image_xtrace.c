@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "daemon/stretch.h"
 
 struct saver {

@@ -12,17 +12,20 @@
 
 #include <ktape/ktape.h>
 
+#include "base/message.h"
 #include "daemon/connect.h"
 #include "daemon/drain.h"
-#include "daemon/message.h"
+#include "daemon/handover.h"
 
 static const char usage[] =
-	"usage: ktaped [--foreground] [--flight] -o DIR [OPTIONS] SESSION\n\n"
+	"usage: ktaped [--foreground] [--flight] -o DIR [OPTIONS] SESSION\n"
+	"       ktaped [--foreground] --take-over SESSION\n\n"
 	"Writes SESSION's packets to DIR until it is destroyed, which SIGTERM and SIGINT\n"
 	"also do. Goes into the background once it is ready. 'ktape start' runs it for you.\n\n"
 	"With --flight it writes only the snapshots that triggers take, and the buffers at the\n"
-	"end. Without -o, it then only finds the session's hints.\n\n" PLACE_HELP STORAGE_HELP
-		DRAIN_HELP;
+	"end. Without -o, it then only finds the session's hints.\n\n"
+	"With --take-over it goes on where a killed ktaped stopped, with that one's options.\n"
+	"Any ktape command does this for you.\n\n" PLACE_HELP STORAGE_HELP DRAIN_HELP;
 
 /* The parent waits here, and exits with whether the child got ready. Returns the child's end. */
 static int fork_and_wait(void)
@@ -69,18 +72,12 @@ static int open_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-/* The second signal stops the waiting for another machine. */
-static int serve(const struct drain_plan *plan, int ready)
+/* The second signal stops the waiting for another machine. Returns what drain_run() last did. */
+static int run(struct drain *drain, int session, int signals)
 {
-	const int signals = open_signals();
-	const int session = connect_session(plan->name);
-	struct drain *drain = session < 0 ? NULL : drain_create(session, plan);
 	struct signalfd_siginfo info;
-	bool has_failed;
 	int event;
 
-	if (!drain || (ready >= 0 && detach(ready)))
-		return EXIT_FAILURE;
 	drain_watch(drain, signals);
 	for (int nr_signals = 1; (event = drain_run(drain)) >= 0; nr_signals++) {
 		if (read(signals, &info, sizeof(info)) > 0)
@@ -89,9 +86,59 @@ static int serve(const struct drain_plan *plan, int ready)
 		if (nr_signals > 1)
 			drain_give_up(drain);
 	}
+	return event;
+}
 
-	has_failed = event == DRAIN_FAILED || drain_get_stats(drain).has_failed;
-	return drain_destroy(drain) || has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+static int serve(int session, struct drain_plan *plan, struct handover *handover, int ready)
+{
+	const int signals = open_signals();
+	struct drain *drain;
+	bool has_failed;
+
+	plan->handover = handover;
+	drain = drain_create(session, plan);
+	if (drain && !ledger_is_resumed(handover->loop))
+		handover_publish(handover, plan->name, plan->delivery, plan->is_flight);
+	if (!drain || (ready >= 0 && detach(ready))) {
+		handover_close(handover, false);
+		return EXIT_FAILURE;
+	}
+	has_failed =
+		run(drain, session, signals) == DRAIN_FAILED || drain_get_stats(drain).has_failed;
+	has_failed |= drain_destroy(drain);
+	handover_close(handover, true);
+	return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int begin(struct drain_plan *plan, int ready)
+{
+	const int session = connect_session(plan->name);
+	struct handover handover;
+
+	if (session < 0 || handover_begin(&handover, HANDOVER_ROOT, session))
+		return EXIT_FAILURE;
+	return serve(session, plan, &handover, ready);
+}
+
+/* A session that has been destroyed has no name, so ktape gives its file as standard input. */
+static int take_over(const char *name, int ready)
+{
+	struct ktape_session_info info;
+	const int session = ktape_session_get_info(STDIN_FILENO, &info) ?
+				    connect_session(name) :
+				    fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	struct delivery delivery = {};
+	struct drain_plan plan = { .name = name, .delivery = &delivery };
+	struct handover handover;
+	const int ret =
+		session < 0 ? -1 : handover_resume(&handover, HANDOVER_ROOT, session, &delivery);
+
+	if (ret == HANDOVER_NOT_NEEDED)
+		return ready >= 0 && detach(ready) ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (ret)
+		return EXIT_FAILURE;
+	plan.is_flight = handover.plan.is_flight;
+	return serve(session, &plan, &handover, ready);
 }
 
 int main(int argc, char **argv)
@@ -100,13 +147,14 @@ int main(int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "foreground", no_argument, NULL, 'f' },
 		{ "flight", no_argument, NULL, 'F' },
+		{ "take-over", no_argument, NULL, 't' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
 	struct delivery delivery = {};
 	struct drain_plan plan = { .delivery = &delivery };
-	bool is_foreground = false;
-	int option, ready;
+	bool is_foreground = false, takes_over = false;
+	int option, ready = -1;
 
 	while ((option = getopt_long(argc, argv, "o:fh", delivery_add_options(options), NULL)) !=
 	       -1) {
@@ -117,20 +165,24 @@ int main(int argc, char **argv)
 			is_foreground = true;
 		} else if (option == 'F') {
 			plan.is_flight = true;
+		} else if (option == 't') {
+			takes_over = true;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
 		}
 	}
-	if ((!delivery.output && !plan.is_flight) || optind != argc - 1) {
+	if (takes_over == (delivery.output || plan.is_flight) || optind != argc - 1) {
 		fputs(usage, stderr);
 		return EXIT_USAGE;
 	}
 	plan.name = argv[optind];
 	if (delivery_check(&delivery, plan.is_flight) || delivery_claim_stdout(&delivery))
 		return EXIT_USAGE;
-	if (is_foreground)
-		return serve(&plan, -1);
-	ready = fork_and_wait();
-	return ready < 0 ? EXIT_FAILURE : serve(&plan, ready);
+	if (!is_foreground) {
+		ready = fork_and_wait();
+		if (ready < 0)
+			return EXIT_FAILURE;
+	}
+	return takes_over ? take_over(plan.name, ready) : begin(&plan, ready);
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/legend.h"
-#include "daemon/message.h"
 
 #define MAX_COLUMNS 4
 #define LOOM_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."

@@ -12,12 +12,22 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/timer.h"
 #include "daemon/lender.h"
-#include "daemon/message.h"
-#include "daemon/timer.h"
 
 /* An event can be written some time after its clock was read: this part of a second at most. */
 #define QUIET_MARGIN 10
+
+static void note_progress(struct drain *drain, struct stream *stream, enum loan_source source)
+{
+	struct progress *progress = &((struct loan *)stream->own)->progress;
+
+	progress->source = source;
+	ledger_put(drain->ledger, LEDGER_LOAN, stream->file.place, progress, sizeof(*progress));
+	chunks_note(drain);
+	ledger_commit(drain->ledger);
+}
 
 static void lend(struct drain *drain, struct stream *stream, enum parcel_kind kind,
 		 const struct portion *portion)
@@ -27,12 +37,13 @@ static void lend(struct drain *drain, struct stream *stream, enum parcel_kind ki
 
 	loan->errand.kind = ERRAND_PARCEL;
 	*parcel = (struct parcel){ .kind = kind,
-				   .stream = stream - drain->streams.list,
+				   .stream = stream->file.place,
 				   .packet = portion->packet };
 	if (kind == PARCEL_PACKET) {
-		parcel->number = loan->nr_parcels++;
+		parcel->number = loan->progress.nr_parcels++;
 		parcel->is_cut = !drain_admit(drain, stream, portion->packet.used, 0);
 		parcel->data = parcel->is_cut ? NULL : portion->data;
+		loan->progress.nr_events += parcel->is_cut ? 0 : portion->packet.nr_events;
 		chunks_note_parcel(&lender_of(drain)->chunks, stream);
 	}
 	loan->copy = portion->copy;
@@ -45,7 +56,10 @@ static int lend_packet(struct drain *drain, struct stream *stream)
 	struct loan *loan = stream->own;
 	struct portion portion;
 
-	if (portion_of_sealed(&loan->portions, stream, lender_of(drain)->info.uuid, &portion) < 0)
+	loan->progress.peek.seq = stream->packet.seq;
+	note_progress(drain, stream, SOURCE_SEALED);
+	if (portion_of_sealed(&loan->progress.portions, stream, lender_of(drain)->info.uuid,
+			      &portion) < 0)
 		return -1;
 	loan->holds_packet = true;
 	lend(drain, stream, PARCEL_PACKET, &portion);
@@ -57,7 +71,7 @@ static int lend_silence(struct drain *drain, struct stream *stream, const struct
 {
 	const struct ktape_session_info *info = &lender_of(drain)->info;
 	const uint64_t time = peek->now - MIN(peek->now, info->clock_hz / QUIET_MARGIN);
-	struct portions *portions = &((struct loan *)stream->own)->portions;
+	struct portions *portions = &((struct loan *)stream->own)->progress.portions;
 	struct portion portion = { .packet = { .seq = portions->last.seq,
 					       .time_end = time,
 					       .total_lost = portions->last.total_lost } };
@@ -73,25 +87,49 @@ static int lend_silence(struct drain *drain, struct stream *stream, const struct
 	return 0;
 }
 
+/* Lends what the peek in its progress has found. */
+static int lend_open(struct drain *drain, struct stream *stream)
+{
+	struct loan *loan = stream->own;
+	struct progress *progress = &loan->progress;
+	struct portion portion;
+	int ret;
+
+	note_progress(drain, stream, SOURCE_OPEN);
+	ret = portion_of_open(&progress->portions, stream, lender_of(drain)->info.uuid,
+			      &progress->peek, &portion);
+	if (ret > 0)
+		lend(drain, stream, PARCEL_PACKET, &portion);
+	ret = ret ? MIN(ret, 0) : lend_silence(drain, stream, &progress->peek);
+	if (!loan->is_out)
+		note_progress(drain, stream, SOURCE_NONE);
+	return ret;
+}
+
 /* Writers that leave no pause will soon have filled the packet. */
 static int look(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan = stream->own;
-	struct ktape_peek peek;
-	struct portion portion;
-	int ret = stream->file.is_cut ? -ECANCELED : ktape_packet_peek(stream->fd, &peek);
+	const int err = stream->file.is_cut ? -ECANCELED :
+					      ktape_packet_peek(stream->fd, &loan->progress.peek);
 
-	if (ret == -EAGAIN)
+	if (err == -EAGAIN)
 		return 0;
 	loan->wants_look = false;
 	chunks_excuse(&lender_of(drain)->chunks, loan);
-	if (ret)
-		return 0;
-	ret = portion_of_open(&loan->portions, stream, lender_of(drain)->info.uuid, &peek,
-			      &portion);
-	if (ret > 0)
-		lend(drain, stream, PARCEL_PACKET, &portion);
-	return ret ? MIN(ret, 0) : lend_silence(drain, stream, &peek);
+	return err ? 0 : lend_open(drain, stream);
+}
+
+/* The daemon before may have delivered a packet without giving it back. */
+static int acquire(struct drain *drain, struct stream *stream)
+{
+	const struct loan *loan = stream->own;
+	const int err = ktape_packet_acquire(stream->fd, &stream->packet);
+
+	if (err || !ledger_is_resumed(drain->ledger) ||
+	    stream->packet.seq >= loan->progress.next_seq)
+		return err;
+	return drain_release(stream) ? -EIO : ktape_packet_acquire(stream->fd, &stream->packet);
 }
 
 static int advance(struct drain *drain, struct stream *stream)
@@ -99,9 +137,11 @@ static int advance(struct drain *drain, struct stream *stream)
 	struct loan *loan = stream->own;
 	int err;
 
+	if (!loan->is_out && loan->progress.source == SOURCE_OPEN && lend_open(drain, stream))
+		return -1;
 	if (loan->is_out || loan->is_finished)
 		return 0;
-	err = ktape_packet_acquire(stream->fd, &stream->packet);
+	err = acquire(drain, stream);
 	if (!err)
 		return lend_packet(drain, stream);
 	if (err == -ENODATA) {
@@ -133,6 +173,16 @@ static int advance_all(struct drain *drain, bool is_live_tick)
 	return 0;
 }
 
+static int go_on(struct drain *drain)
+{
+	while (chunks_go_on(drain)) {
+		if (advance_all(drain, false))
+			return -1;
+	}
+	return 0;
+}
+
+/* A chunk can end before the stream's next packet. */
 static int take_back(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan = stream->own;
@@ -148,7 +198,11 @@ static int take_back(struct drain *drain, struct stream *stream)
 	loan->copy = NULL;
 	loan->is_out = false;
 	loan->holds_packet = false;
-	return held_packet && drain_release(stream) ? -1 : advance(drain, stream);
+	if (held_packet)
+		loan->progress.next_seq = stream->packet.seq + 1;
+	if (loan->errand.kind == ERRAND_PARCEL)
+		note_progress(drain, stream, SOURCE_NONE);
+	return (held_packet && drain_release(stream)) || go_on(drain) ? -1 : advance(drain, stream);
 }
 
 static int settle(struct drain *drain, struct errand *errand)
@@ -166,15 +220,6 @@ static int settle(struct drain *drain, struct errand *errand)
 	if (errand != &self->chunks.turn)
 		return take_back(drain, &drain->streams.list[errand->parcel.stream]);
 	chunks_turned(drain);
-	return 0;
-}
-
-static int go_on(struct drain *drain)
-{
-	while (chunks_go_on(drain)) {
-		if (advance_all(drain, false))
-			return -1;
-	}
 	return 0;
 }
 
@@ -207,6 +252,19 @@ static int lender_completed(struct drain *drain, struct stream *stream, uint32_t
 	return (stream ? advance(drain, stream) : own_completed(drain, tag)) ?: go_on(drain);
 }
 
+/* A parcel whose packet has since been overwritten cannot be made again, but may have arrived. */
+static void resume_progress(struct drain *drain, struct stream *stream)
+{
+	struct progress *progress = &((struct loan *)stream->own)->progress;
+
+	ledger_get(drain->ledger, LEDGER_LOAN, stream->file.place, progress, sizeof(*progress));
+	lender_of(drain)->chunks.nr_in_capture += progress->is_in_capture;
+	if (progress->source != SOURCE_NONE && stream_has_passed(stream, progress->peek.seq)) {
+		progress->nr_parcels++;
+		progress->source = SOURCE_NONE;
+	}
+}
+
 static int lender_start_stream(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan;
@@ -217,11 +275,13 @@ static int lender_start_stream(struct drain *drain, struct stream *stream)
 	if (!loan)
 		return fail("out of memory");
 	stream->own = loan;
+	resume_progress(drain, stream);
 	loan->is_out = true;
 	loan->errand = (struct errand){
 		.kind = ERRAND_STREAM,
-		.stream = { stream->file.channel->channel, stream->file.cpu },
-		.parcel.stream = stream - drain->streams.list,
+		.stream = { stream->file.channel->channel, stream->file.cpu,
+			    loan->progress.nr_parcels, loan->progress.nr_events },
+		.parcel.stream = stream->file.place,
 	};
 	lender_send(drain, &loan->errand);
 	return 0;

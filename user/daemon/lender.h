@@ -16,10 +16,31 @@ enum lender_tag {
 	TAG_CHUNK_COMMAND,
 };
 
+enum loan_source {
+	SOURCE_NONE,
+	SOURCE_SEALED,
+	SOURCE_OPEN,
+};
+
+/*
+ * How far a stream has come. It is noted before each parcel is made, so the next daemon makes the
+ * same parcel again. Outlets know by its number whether they have had it.
+ */
+struct progress {
+	struct portions portions;
+	uint64_t nr_parcels;
+	uint64_t nr_events;
+	uint64_t next_seq; /* the packets before it have been delivered */
+	uint64_t nr_captures; /* that it has ended */
+	bool is_in_capture;
+	enum loan_source source; /* of the parcel that is under way */
+	struct ktape_peek peek; /* for a sealed packet, only its number */
+};
+
 /* A stream's. */
 struct loan {
 	struct errand errand;
-	struct portions portions;
+	struct progress progress;
 	uint8_t *copy; /* what the errand has, if that is not in the ring */
 	bool is_out; /* the courier has the errand */
 	bool holds_packet;
@@ -28,9 +49,6 @@ struct loan {
 	bool wants_look; /* at its open packet */
 	bool is_due; /* the chunk cannot end without more of it */
 	uint64_t due_until; /* the first packet that it can end without */
-	uint64_t nr_parcels;
-	bool is_in_capture;
-	uint64_t nr_captures; /* that it has ended */
 };
 
 struct chunks {
@@ -77,6 +95,8 @@ static inline void lender_await(struct drain *drain, enum lender_tag tag, int fd
 
 /* Those that return an int return -1 after saying what went wrong. */
 int chunks_open(struct drain *drain);
+/* Puts their state into the ledger. */
+void chunks_note(const struct drain *drain);
 void chunks_close(struct chunks *chunks);
 /* For TAG_CHUNK_*. Returns true if a chunk has begun to end, which makes some streams due. */
 bool chunks_completed(struct drain *drain, enum lender_tag tag);

@@ -7,10 +7,24 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/message.h"
+#include "base/timer.h"
 #include "daemon/lender.h"
-#include "daemon/message.h"
 #include "daemon/rotation.h"
-#include "daemon/timer.h"
+
+struct chunks_note {
+	uint64_t number;
+	uint64_t bytes;
+};
+
+void chunks_note(const struct drain *drain)
+{
+	const struct chunks *chunks = &lender_of(drain)->chunks;
+	const struct chunks_note note = { chunks->number, chunks->bytes };
+
+	ledger_put(drain->ledger, LEDGER_CHUNKS, 0, &note, sizeof(note));
+}
 
 /* A backlog would make a chunk that is full larger still. */
 static void begin_to_end(struct drain *drain, bool takes_backlog)
@@ -48,14 +62,18 @@ void chunks_note_parcel(struct chunks *chunks, struct stream *stream)
 		chunks_excuse(chunks, loan);
 	if (!format_is_xtrace(stream->file.channel->format))
 		return;
-	parcel->begins_capture = !loan->is_in_capture;
-	chunks->nr_in_capture -= loan->is_in_capture;
-	loan->is_in_capture = KTAPE_XTRACE_TAG_END(parcel->packet.tag) == KTAPE_XTRACE_GOES_ON;
-	loan->nr_captures += !loan->is_in_capture;
-	chunks->nr_in_capture += loan->is_in_capture;
+	parcel->begins_capture = !loan->progress.is_in_capture;
+	chunks->nr_in_capture -= loan->progress.is_in_capture;
+	loan->progress.is_in_capture =
+		KTAPE_XTRACE_TAG_END(parcel->packet.tag) == KTAPE_XTRACE_GOES_ON;
+	loan->progress.nr_captures += !loan->progress.is_in_capture;
+	chunks->nr_in_capture += loan->progress.is_in_capture;
 }
 
-/* A capture's streams belong together: all of them in core mode, and otherwise a thread's three. */
+/*
+ * A capture's streams belong together: all of them in core mode, and otherwise a thread's three.
+ * Its last packets must have arrived, since the next daemon would repeat them in the next chunk.
+ */
 static bool is_between_captures(const struct drain *drain)
 {
 	uint64_t ended[KTAPE_MAX_THREADS] = {}; /* one more than the count */
@@ -63,31 +81,43 @@ static bool is_between_captures(const struct drain *drain)
 	for (uint32_t i = 0; i < drain->nr_started; i++) {
 		const struct stream *stream = &drain->streams.list[i];
 		const struct ktape_channel_info *channel = stream->file.channel;
-		const uint64_t own = ((const struct loan *)stream->own)->nr_captures + 1;
+		const struct loan *loan = stream->own;
+		const uint64_t own = loan->progress.nr_captures + 1;
 		uint64_t *others;
 
 		if (!format_is_xtrace(channel->format))
 			continue;
 		others = &ended[channel->flags & KTAPE_CHANNEL_PER_THREAD ? stream->file.cpu : 0];
-		if (*others && *others != own)
+		if (loan->is_out || (*others && *others != own))
 			return false;
 		*others = own;
 	}
 	return true;
 }
 
-static void turn(struct drain *drain)
+static void send_turn(struct drain *drain)
 {
 	struct chunks *chunks = &lender_of(drain)->chunks;
 
 	chunks->turn =
 		(struct errand){ .kind = ERRAND_PARCEL,
-				 .parcel = { .kind = PARCEL_TURN, .chunk = ++chunks->number } };
+				 .parcel = { .kind = PARCEL_TURN, .chunk = chunks->number } };
+	chunks->is_ending = true;
 	chunks->is_turning = true;
+	lender_send(drain, &chunks->turn);
+}
+
+static void turn(struct drain *drain)
+{
+	struct chunks *chunks = &lender_of(drain)->chunks;
+
+	chunks->number++;
 	chunks->bytes = 0;
+	chunks_note(drain);
+	ledger_commit(drain->ledger);
 	if (chunks->timer >= 0)
 		timer_restart(chunks->timer, drain->delivery->rotate_ns);
-	lender_send(drain, &chunks->turn);
+	send_turn(drain);
 }
 
 bool chunks_go_on(struct drain *drain)
@@ -144,12 +174,26 @@ bool chunks_completed(struct drain *drain, enum lender_tag tag)
 	return chunks->client >= 0;
 }
 
+/* The outlet may not have heard of the latest turn. */
+static void resume_chunks(struct drain *drain)
+{
+	struct chunks *chunks = &lender_of(drain)->chunks;
+	struct chunks_note note = {};
+
+	ledger_get(drain->ledger, LEDGER_CHUNKS, 0, &note, sizeof(note));
+	chunks->number = note.number;
+	chunks->bytes = note.bytes;
+	if (chunks->number)
+		send_turn(drain);
+}
+
 int chunks_open(struct drain *drain)
 {
 	const struct delivery *delivery = drain->delivery;
 	struct lender *lender = lender_of(drain);
 	struct chunks *chunks = &lender->chunks;
 
+	resume_chunks(drain);
 	if (!delivery_is_remote(delivery))
 		chunks->path = realpath(delivery->output, NULL);
 	chunks->listener = rotation_listen(&lender->info);
@@ -166,7 +210,7 @@ void chunks_close(struct chunks *chunks)
 {
 	const int fds[] = { chunks->timer, chunks->listener, chunks->client };
 
-	for (size_t i = 0; i < sizeof(fds) / sizeof(fds[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		if (fds[i] >= 0)
 			close(fds[i]);
 	}

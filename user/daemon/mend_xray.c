@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A call that is open before a gap stays so, and readers leave it out. */
+#include "base/units.h"
 #include "daemon/mend.h"
 #include "daemon/records.h"
 
-#define NS_PER_S 1000000000
 #define NS_PER_US 1000
 
 /* A buffer must name a CPU next, so this comes with the first record that does. */
@@ -14,8 +14,8 @@ static void put_opening(struct mender *mender)
 	uint8_t records[2 * KTAPE_XRAY_METADATA_SIZE];
 
 	mender_put(mender, records,
-		   ktape_xray_put_opening(records, life->tid, ns / NS_PER_S,
-					  ns % NS_PER_S / NS_PER_US));
+		   ktape_xray_put_opening(records, life->tid, ns / NSEC_PER_SEC,
+					  ns % NSEC_PER_SEC / NS_PER_US));
 	mender->has_begun = true;
 }
 

@@ -29,6 +29,7 @@ struct drain {
 	bool is_last_look; /* for a trigger's snapshot, as the session has ended */
 	const struct delivery *delivery;
 	struct manifest manifest;
+	struct ledger *ledger; /* of the loop, or NULL */
 	struct engine *engine;
 	struct mover *mover;
 	struct streams streams;

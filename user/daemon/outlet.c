@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "daemon/outlet.h"
 
 void manifest_begin(struct manifest *manifest, const struct delivery *delivery, const char *name)

@@ -31,6 +31,7 @@ struct manifest {
 	uint32_t keep;
 	uint32_t nr_streams;
 	struct manifest_stream *streams;
+	struct ledger *ledger; /* for the outlet, or NULL */
 };
 
 enum parcel_kind {

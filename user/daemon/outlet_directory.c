@@ -5,15 +5,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "daemon/outlet.h"
+#include "daemon/resume.h"
 
 #define OPEN_FOLDERS 8
 
 struct track {
 	struct output_file file;
-	uint64_t next_number;
 	bool awaits_capture;
+};
+
+struct directory_note {
+	uint32_t chunk; /* by the parcels' count */
+	uint32_t nr_chunks;
+	uint32_t nr_removed;
+	uint32_t nr_snapshots;
+	bool has_begun_last; /* of the snapshots */
 };
 
 struct directory {
@@ -28,10 +36,8 @@ struct directory {
 	struct track *tracks;
 	uint32_t nr_tracks;
 	uint32_t nr_open; /* of them */
-	uint32_t chunk; /* by the parcels' count */
-	uint32_t nr_chunks;
-	uint32_t nr_removed;
-	uint32_t nr_snapshots;
+	bool is_resuming; /* the first trace that it opens is a killed daemon's */
+	struct directory_note noted;
 };
 
 static struct directory *directory_of(struct outlet *outlet)
@@ -48,9 +54,18 @@ static bool has_format(const struct image *image, uint32_t format)
 	return false;
 }
 
+static void commit_note(const struct directory *self)
+{
+	struct ledger *ledger = self->outlet.manifest->ledger;
+
+	ledger_put(ledger, LEDGER_DIRECTORY, 0, &self->noted, sizeof(self->noted));
+	ledger_commit(ledger);
+}
+
 static int prepare(struct directory *self)
 {
-	if (output_check(self->given, false) || output_make_directories(self->given))
+	if ((!self->is_resuming && output_check(self->given, false)) ||
+	    output_make_directories(self->given))
 		return -1;
 	if (self->outlet.manifest->rotates)
 		self->hold = output_hold(self->given);
@@ -62,25 +77,33 @@ static int open_trace(struct directory *self)
 {
 	const struct manifest *manifest = self->outlet.manifest;
 
+	self->noted.nr_chunks += manifest->rotates && !self->is_resuming;
 	if (manifest->rotates)
 		snprintf(self->trace_path, PATH_MAX, "%s/" CHUNK_NAME, self->path,
-			 ++self->nr_chunks);
+			 self->noted.nr_chunks);
 	else
 		snprintf(self->trace_path, PATH_MAX, "%s", self->path);
 	self->is_open = true;
-	if (output_open_image(&self->output, self->trace_path, &manifest->image,
-			      &manifest->storage))
+	if (output_open_image(&self->output, self->trace_path, &manifest->image, &manifest->storage,
+			      manifest->ledger))
 		return -1;
 	self->output.carries_over = manifest->rotates;
-	return 0;
+	return self->is_resuming ? resume_output(&self->output) : 0;
 }
 
 static int open_files(struct directory *self)
 {
 	self->has_failed = !self->is_open && self->nr_tracks && open_trace(self);
-	while (!self->has_failed && self->nr_open < self->nr_tracks)
-		self->has_failed =
-			output_file_open(&self->tracks[self->nr_open++].file, &self->output);
+	while (!self->has_failed && self->nr_open < self->nr_tracks) {
+		struct output_file *file = &self->tracks[self->nr_open++].file;
+
+		self->has_failed = self->is_resuming ? resume_file(file, &self->output) :
+						       output_file_open(file, &self->output);
+		resume_note_file(file);
+	}
+	self->is_resuming = false;
+	if (!self->has_failed)
+		commit_note(self);
 	return -self->has_failed;
 }
 
@@ -95,8 +118,9 @@ static void remove_old_chunks(struct directory *self)
 	const uint32_t keep = self->outlet.manifest->keep;
 	char path[PATH_MAX];
 
-	while (keep && self->nr_chunks - self->nr_removed > keep) {
-		snprintf(path, sizeof(path), "%s/" CHUNK_NAME, self->path, ++self->nr_removed);
+	while (keep && self->noted.nr_chunks - self->noted.nr_removed > keep) {
+		snprintf(path, sizeof(path), "%s/" CHUNK_NAME, self->path,
+			 ++self->noted.nr_removed);
 		if (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) && errno != ENOENT)
 			say("cannot remove %s: %s", path, strerror(errno));
 	}
@@ -147,6 +171,7 @@ static int directory_describe(struct outlet *outlet)
 			.file = OUTPUT_FILE(&manifest->image.channels[stream->channel],
 					    stream->number),
 		};
+		tracks[self->nr_tracks].file.place = self->nr_tracks;
 	}
 	return open_files(self);
 }
@@ -158,19 +183,24 @@ static int put_packet(struct directory *self, struct track *track, const struct 
 	const uint64_t stored = self->output.stored_bytes, captures = self->output.nr_captures;
 	int err = 0;
 
-	if (parcel->number != track->next_number) {
+	/* The daemon before may have put it, without hearing so. */
+	if (parcel->number < file->next)
+		return file->has_failed ? -1 : 0;
+	if (parcel->number > file->next) {
 		err = file->ops->skip ? file->ops->skip(file) : 0;
 		track->awaits_capture = format_is_xtrace(format);
 	}
-	track->next_number = parcel->number + 1;
 	track->awaits_capture &= !parcel->begins_capture;
 	if (track->awaits_capture) {
 		self->outlet.nr_left_out +=
 			format == KTAPE_FORMAT_XTRACE ? parcel->packet.nr_events : 0;
+		file->next = parcel->number + 1;
 		return err;
 	}
 	file->is_cut |= parcel->is_cut;
 	err |= output_file_put(file, &parcel->packet, parcel->data);
+	file->next = parcel->number + 1;
+	resume_commit_file(file);
 	self->outlet.bytes += self->output.stored_bytes - stored;
 	self->outlet.nr_captures += self->output.nr_captures - captures;
 	return file->has_failed ? -1 : err;
@@ -181,8 +211,8 @@ static int directory_put(struct outlet *outlet, const struct parcel *parcel)
 	struct directory *self = directory_of(outlet);
 	int err = 0;
 
-	if (!self->has_failed && parcel->chunk > self->chunk && outlet->manifest->rotates) {
-		self->chunk = parcel->chunk;
+	if (!self->has_failed && parcel->chunk > self->noted.chunk && outlet->manifest->rotates) {
+		self->noted.chunk = parcel->chunk;
 		err = close_trace(self, true);
 		open_files(self);
 	}
@@ -205,17 +235,22 @@ static int directory_save(struct outlet *outlet, struct image *image, enum snaps
 	const struct storage *storage = &outlet->manifest->storage;
 	struct directory *self = directory_of(outlet);
 	const char *top = self->path ?: self->given;
-	uint32_t number = self->nr_snapshots;
+	uint32_t number = self->noted.nr_snapshots;
 	char path[PATH_MAX];
 
-	if (kind != SNAPSHOT_TRIGGERED && !(number && has_format(image, KTAPE_FORMAT_OVNI)))
+	if (kind != SNAPSHOT_TRIGGERED && !self->noted.has_begun_last &&
+	    !(number && has_format(image, KTAPE_FORMAT_OVNI))) {
+		self->noted.has_begun_last = kind == SNAPSHOT_LAST;
+		commit_note(self);
 		return image_save(image, top, storage, totals);
+	}
 	do {
 		snprintf(path, sizeof(path), "%s/snapshot-%u", top, ++number);
 	} while (!access(path, F_OK));
 	if (image_save(image, path, storage, totals))
 		return -1;
-	self->nr_snapshots = number;
+	self->noted.nr_snapshots = number;
+	commit_note(self);
 	if (kind == SNAPSHOT_TRIGGERED)
 		say("a trigger took a snapshot, in %s", path);
 	else
@@ -254,5 +289,7 @@ struct outlet *outlet_create_directory(const char *path, const struct manifest *
 		return NULL;
 	}
 	*self = (struct directory){ .outlet = { &ops, manifest }, .given = path, .hold = -1 };
+	self->is_resuming = ledger_is_resumed(manifest->ledger);
+	ledger_get(manifest->ledger, LEDGER_DIRECTORY, 0, &self->noted, sizeof(self->noted));
 	return &self->outlet;
 }

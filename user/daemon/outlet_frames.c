@@ -8,9 +8,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "daemon/outlet.h"
-#include "daemon/units.h"
 #include "wire/frame.h"
 
 /* A lost frame costs one part of a text. */
@@ -23,6 +23,7 @@
 #define ENDING_PAUSE_US 20000
 
 #define PIECES_PER_ANSWER 8
+#define FRAMES_PER_NOTE 4096
 
 /* What the receiver has been told of the trace, or of a snapshot. */
 struct transfer {
@@ -33,11 +34,18 @@ struct transfer {
 	uint32_t text_lengths[NR_TEXTS];
 };
 
+struct sender_note {
+	uint64_t id;
+	uint32_t sequence;
+	uint32_t nr_snapshots;
+};
+
 struct sender {
 	struct outlet outlet;
 	struct link link;
 	uint64_t id;
 	uint32_t sequence;
+	uint32_t reserved; /* the next daemon would go on from this number */
 	uint32_t nr_snapshots;
 	bool has_failed;
 	int64_t repeat_at;
@@ -49,6 +57,31 @@ static bool is_lossy(const struct sender *self)
 {
 	return self->link.address->kind == ADDRESS_UDP ||
 	       self->link.address->kind == ADDRESS_SERIAL;
+}
+
+/* A receiver ignores frames whose numbers it has passed, so none is used before it is noted. */
+static void reserve_frames(struct sender *self)
+{
+	const struct sender_note note = { self->id, self->sequence + FRAMES_PER_NOTE,
+					  self->nr_snapshots };
+	struct ledger *ledger = self->outlet.manifest->ledger;
+
+	self->reserved = note.sequence;
+	ledger_put(ledger, LEDGER_SENDER, 0, &note, sizeof(note));
+	ledger_commit(ledger);
+}
+
+static void begin_or_resume(struct sender *self)
+{
+	struct sender_note note = {};
+
+	if (!ledger_get(self->outlet.manifest->ledger, LEDGER_SENDER, 0, &note, sizeof(note)) &&
+	    getrandom(&note.id, sizeof(note.id), GRND_INSECURE) < 0)
+		note.id = monotonic_ns();
+	self->id = note.id;
+	self->sequence = note.sequence;
+	self->nr_snapshots = note.nr_snapshots;
+	reserve_frames(self);
 }
 
 /* The header and the ring's bytes are gathered by the kernel, so nothing is copied here. */
@@ -73,6 +106,8 @@ static void send_frames(struct sender *self, const struct message *head, const u
 					 { (void *)head, head_size },
 					 { (void *)data, length } };
 
+		if (self->sequence == self->reserved)
+			reserve_frames(self);
 		frame.own_crc = frame_own_crc(&frame);
 		link_write(&self->link, 0, parts, 3);
 		head_size = 0;
@@ -381,6 +416,7 @@ static int frames_save(struct outlet *outlet, struct image *image, enum snapshot
 				     .kind = kind };
 	int err = -self->has_failed;
 
+	reserve_frames(self);
 	manifest.image = *image;
 	manifest.streams = NULL;
 	manifest.nr_streams = 0;
@@ -438,8 +474,7 @@ struct outlet *outlet_create_frames(const struct delivery *delivery,
 	}
 	*self = (struct sender){ .outlet = { &ops, manifest, URGENCY_SOME },
 				 .trace.manifest = manifest };
-	if (getrandom(&self->id, sizeof(self->id), GRND_INSECURE) < 0)
-		self->id = monotonic_ns();
+	begin_or_resume(self);
 	if (!link_open(&self->link, &delivery->address, delivery->baud, delivery->rate,
 		       &self->outlet.urgency) &&
 	    !link_check_peer(&self->link))

@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "base/message.h"
 #include "daemon/ctf_wrap.h"
-#include "daemon/message.h"
 #include "daemon/outlet.h"
 #include "wire/relayd.h"
 

@@ -12,12 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "daemon/capture.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 #include "daemon/roster.h"
-
-#define NS_PER_S 1000000000
 
 /* The largest pool's. */
 #define ENOUGH_DESCRIPTORS (16 * KTAPE_MAX_THREADS)
@@ -32,11 +31,20 @@ int output_fail(const struct output *output, const char *name, int error)
 				    "; make room, or set --max-size");
 }
 
-/* Returns a new, empty file. */
+/* Returns a new, empty file. A daemon that was killed may have begun it. */
 int output_create(const struct output *output, const char *name)
 {
-	const int fd =
-		openat(output->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE);
+	int fd;
+
+	if (ledger_is_resumed(output->ledger))
+		unlinkat(output->dir, name, 0);
+	fd = openat(output->dir, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTPUT_FILE_MODE);
+	return fd < 0 ? output_fail(output, name, errno) : fd;
+}
+
+int output_reopen(const struct output *output, const char *name)
+{
+	const int fd = openat(output->dir, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 
 	return fd < 0 ? output_fail(output, name, errno) : fd;
 }
@@ -119,7 +127,7 @@ int output_text_save(struct output_text *text, const struct output *output, cons
 /* The wall clock at the session's @time. A dump's clock may say anything. */
 int64_t output_wall_ns(const struct output *output, uint64_t time)
 {
-	const __int128_t ns = (__int128_t)time * NS_PER_S / MAX(output->info.clock_hz, 1);
+	const __int128_t ns = (__int128_t)time * NSEC_PER_SEC / MAX(output->info.clock_hz, 1);
 
 	return MIN(ns + output->info.realtime_offset_ns, INT64_MAX);
 }
@@ -219,7 +227,8 @@ static int open_directory(struct output *output, const struct ktape_channel_info
 		lanes = ktape_format_has_lanes(channels[id].format) ? &channels[id] : lanes;
 	}
 	output->ctf_prefix = is_ctf_only ? "" : "ctf/";
-	if (output_check(path, is_ctf_only) || output_make_directories(path))
+	if ((!ledger_is_resumed(output->ledger) && output_check(path, is_ctf_only)) ||
+	    output_make_directories(path))
 		return -1;
 	output->dir = output_hold(path);
 	if (output->dir < 0)
@@ -227,12 +236,12 @@ static int open_directory(struct output *output, const struct ktape_channel_info
 	return lanes ? roster_create(output, lanes) : 0;
 }
 
-int output_open(struct output *output, const char *path, int session)
+int output_open(struct output *output, const char *path, int session, struct ledger *ledger)
 {
 	struct ktape_channel_info channels[KTAPE_MAX_CHANNELS];
 	int err;
 
-	*output = (struct output){ .path = path, .dir = -1, .session = session };
+	*output = (struct output){ .path = path, .dir = -1, .session = session, .ledger = ledger };
 	err = ktape_session_get_info(session, &output->info);
 	for (uint32_t id = 0; !err && id < output->info.nr_channels; id++)
 		err = ktape_channel_get_info(session, id, &channels[id]);
@@ -242,7 +251,7 @@ int output_open(struct output *output, const char *path, int session)
 }
 
 int output_open_image(struct output *output, const char *path, const struct image *image,
-		      const struct storage *storage)
+		      const struct storage *storage, struct ledger *ledger)
 {
 	*output = (struct output){
 		.path = path,
@@ -251,6 +260,7 @@ int output_open_image(struct output *output, const char *path, const struct imag
 		.image = image,
 		.info = image->info,
 		.storage = *storage,
+		.ledger = ledger,
 	};
 	return open_directory(output, image->channels);
 }

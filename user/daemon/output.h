@@ -12,6 +12,7 @@
 
 #include <ktape/ktape.h>
 
+#include "daemon/ledger.h"
 #include "store/store.h"
 
 /* A trace shows what every user did. */
@@ -33,6 +34,7 @@ struct output {
 	const struct image *image;
 	struct ktape_session_info info;
 	struct storage storage;
+	struct ledger *ledger; /* or NULL */
 	uint64_t stored_bytes; /* that output_file_write() has put into files */
 	bool carries_over; /* XRay's and ovni's threads may go on in another trace */
 
@@ -57,6 +59,8 @@ struct output_file {
 	const struct output_ops *ops;
 	const struct ktape_channel_info *channel;
 	uint32_t cpu; /* or the stream's place in its pool */
+	uint32_t place; /* among the trace's streams */
+	uint64_t next; /* the number of the first packet that it has not had */
 	struct capture *capture; /* the one that it is in the middle of, or NULL */
 	uint32_t member; /* of that, or its life in the roster */
 	uint32_t part;
@@ -85,6 +89,8 @@ static inline bool format_is_xtrace(uint32_t format)
 
 struct output_ops {
 	int (*open)(struct output_file *file);
+	/* In its place, for a file whose fields are as a killed daemon last noted them. */
+	int (*resume)(struct output_file *file, bool was_open);
 	/* Gets @file->fd ready for the packet. */
 	int (*before_packet)(struct output_file *file, const struct ktape_packet *packet);
 	/* Unless @file->is_cut, the packet now follows the first @file->size bytes. */
@@ -111,11 +117,12 @@ void output_prepare_process(void);
 int output_check(const char *path, bool is_ctf_only);
 int output_make_directories(const char *path);
 int output_hold(const char *path);
-int output_open(struct output *output, const char *path, int session);
+int output_open(struct output *output, const char *path, int session, struct ledger *ledger);
 int output_open_image(struct output *output, const char *path, const struct image *image,
-		      const struct storage *storage);
+		      const struct storage *storage, struct ledger *ledger);
 int output_close(struct output *output);
 
+int output_file_bind(struct output_file *file, struct output *output);
 int output_file_open(struct output_file *file, struct output *output);
 /* Does all that a packet needs, where it is not spliced. */
 int output_file_put(struct output_file *file, const struct ktape_packet *packet, const void *data);
@@ -125,11 +132,14 @@ int output_file_close(struct output_file *file);
 /* For the formats. */
 int output_file_create(struct output_file *file);
 int output_file_reopen(struct output_file *file);
+/* Likewise, but keeps only the first @file->size bytes. */
+int output_file_rewind(struct output_file *file);
 /* Puts it after the first @file->size bytes, and leaves that number as it is. */
 int output_file_write(struct output_file *file, const void *data, size_t size);
 int output_file_remove(const struct output_file *file);
 int output_fail(const struct output *output, const char *name, int error);
 int output_create(const struct output *output, const char *name);
+int output_reopen(const struct output *output, const char *name);
 int output_mkdir(const struct output *output, const char *name);
 int output_write(const struct output *output, const char *name, int fd, const void *data,
 		 size_t size, uint64_t offset);

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Around CTF packets: the metadata file, and an index that is made from the descriptors. */
 #include <endian.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <ktape/ctf.h>
 
+#include "base/message.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 #include "daemon/output.h"
 
 static int replace_metadata(struct output *output, const char *text, uint32_t length)
@@ -82,6 +84,22 @@ static int ctf_open(struct output_file *file)
 	return output_file_create(file) ?: append_to_index(file, &header, sizeof(header));
 }
 
+static int ctf_resume(struct output_file *file, bool was_open)
+{
+	struct output *output = file->output;
+	char name[PATH_MAX];
+
+	if ((!output->metadata_length && prepare_directory(output)) || output_file_rewind(file))
+		return -1;
+	get_index_name(file, name);
+	file->index_fd = output_reopen(output, name);
+	if (file->index_fd < 0)
+		return -1;
+	return ftruncate(file->index_fd, (off_t)file->index_size) ?
+		       output_fail(output, name, errno) :
+		       0;
+}
+
 /* An event that was switched on since the start is declared before its first packet. */
 static int ctf_before_packet(struct output_file *file, const struct ktape_packet *packet)
 {
@@ -109,6 +127,7 @@ static int ctf_after_packet(struct output_file *file, const struct ktape_packet 
 
 const struct output_ops ctf_output_ops = {
 	.open = ctf_open,
+	.resume = ctf_resume,
 	.before_packet = ctf_before_packet,
 	.after_packet = ctf_after_packet,
 };

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The file of one stream in a trace directory, plain or in blocks. */
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/message.h"
 #include "daemon/mend.h"
-#include "daemon/message.h"
+#include "daemon/resume.h"
 
 static const struct output_ops *const ops_by_format[] = {
 	[KTAPE_FORMAT_CTF] = &ctf_output_ops,
@@ -16,17 +17,22 @@ static const struct output_ops *const ops_by_format[] = {
 	[KTAPE_FORMAT_OVNI] = &lanes_output_ops,
 };
 
-/* @file has its channel and CPU, and descriptors of -1. */
-int output_file_open(struct output_file *file, struct output *output)
+int output_file_bind(struct output_file *file, struct output *output)
 {
 	const struct ktape_channel_info *channel = file->channel;
 
 	file->output = output;
-	if (channel->format >= sizeof(ops_by_format) / sizeof(ops_by_format[0]))
+	if (channel->format >= ARRAY_SIZE(ops_by_format))
 		return fail("channel '%s' has a format that is newer than this program; upgrade it",
 			    channel->name);
 	file->ops = ops_by_format[channel->format];
-	return file->ops->open(file);
+	return 0;
+}
+
+/* @file has its channel and CPU, and descriptors of -1. */
+int output_file_open(struct output_file *file, struct output *output)
+{
+	return output_file_bind(file, output) ?: file->ops->open(file);
 }
 
 static int check(const struct output_file *file, int error)
@@ -55,6 +61,8 @@ static int open_store(struct output_file *file)
 /* Opens a new, empty @file->name. */
 int output_file_create(struct output_file *file)
 {
+	if (ledger_is_resumed(file->output->ledger))
+		store_remove_table(file->output->dir, file->name);
 	file->size = 0;
 	file->fd = output_create(file->output, file->name);
 	return file->fd < 0 ? -1 : open_store(file);
@@ -62,13 +70,33 @@ int output_file_create(struct output_file *file)
 
 int output_file_reopen(struct output_file *file)
 {
-	file->fd = openat(file->output->dir, file->name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-	if (file->fd < 0)
-		return check(file, errno);
-	if (open_store(file))
+	file->fd = output_reopen(file->output, file->name);
+	if (file->fd < 0 || open_store(file))
 		return -1;
-	file->size = file->store ? store_size(file->store) : (uint64_t)lseek(file->fd, 0, SEEK_END);
+	file->size = file->output->storage.checksum && file->store ?
+			     store_size(file->store) :
+			     (uint64_t)lseek(file->fd, 0, SEEK_END);
 	return 0;
+}
+
+static int drop_tail(const struct output_file *file)
+{
+	if (file->store)
+		return check(file, store_cut(file->store, file->size));
+	return file->fd >= 0 && ftruncate(file->fd, (off_t)file->size) ? check(file, errno) : 0;
+}
+
+int output_file_rewind(struct output_file *file)
+{
+	const uint64_t size = file->size;
+
+	if (output_file_reopen(file))
+		return -1;
+	if (file->size < size)
+		return fail("%s/%s is shorter than the killed daemon left it", file->output->path,
+			    file->name);
+	file->size = size;
+	return drop_tail(file);
 }
 
 int output_file_write(struct output_file *file, const void *data, size_t size)
@@ -108,6 +136,7 @@ int output_file_put(struct output_file *file, const struct ktape_packet *packet,
 	struct ktape_packet written = *packet;
 	int err = file->ops->before_packet(file, packet);
 
+	resume_commit_file(file);
 	if (!err && !file->is_cut && packet->used)
 		err = file->mender ? mender_put_packet(file, &written, data) :
 				     output_file_write(file, data, packet->used);
@@ -124,10 +153,7 @@ int output_file_put(struct output_file *file, const struct ktape_packet *packet,
 int output_file_cut(struct output_file *file)
 {
 	file->has_failed = true;
-	if (file->store)
-		check(file, store_cut(file->store, file->size));
-	else if (file->fd >= 0 && ftruncate(file->fd, (off_t)file->size))
-		check(file, errno);
+	drop_tail(file);
 	return -1;
 }
 

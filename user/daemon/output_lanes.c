@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/mend.h"
-#include "daemon/message.h"
 
 static int lanes_open(struct output_file *file)
 {
@@ -12,6 +12,18 @@ static int lanes_open(struct output_file *file)
 		return fail("channel '%s' came after the trace was begun; start its reader again",
 			    file->channel->name);
 	return roster_claim(file->output->roster);
+}
+
+/* A file without records may have been removed since, so its thread begins again. */
+static int lanes_resume(struct output_file *file, bool was_open)
+{
+	if (lanes_open(file))
+		return -1;
+	if (!was_open)
+		return 0;
+	if (file->size == file_life(file)->offset && !file_life(file)->is_sequel)
+		return roster_end(file, LIFE_STOPPED);
+	return output_file_rewind(file);
 }
 
 static void drop_mender(struct output_file *file)
@@ -102,6 +114,7 @@ static int lanes_pause(struct output_file *file)
 
 const struct output_ops lanes_output_ops = {
 	.open = lanes_open,
+	.resume = lanes_resume,
 	.before_packet = lanes_before_packet,
 	.after_packet = lanes_after_packet,
 	.skip = lanes_skip,

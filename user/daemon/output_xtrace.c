@@ -11,8 +11,9 @@
 
 #include <ktape/xtrace.h>
 
+#include "base/message.h"
 #include "daemon/capture.h"
-#include "daemon/message.h"
+#include "daemon/resume.h"
 #include "store/stored.h"
 
 #define NR_FILES 3
@@ -69,6 +70,8 @@ static int place_snapshots(const struct output_file *file, int fd)
 	for (; pread(fd, &head, sizeof(head), at) == sizeof(head); at += (off_t)size) {
 		if (le64toh(head.all_instructions) >= member->nr_instructions)
 			return ftruncate(fd, at) ? errno : 0;
+		if (head.file) /* a daemon that was killed has placed it */
+			continue;
 		while (le64toh(head.offset) >= end && part < member->nr_splits) {
 			start = end;
 			end += part_size(file, ++part);
@@ -108,9 +111,11 @@ static int leave_capture(struct output_file *file)
 
 	if (++member->nr_closed == NR_FILES)
 		err |= settle_snapshots(file);
-	file->capture = NULL;
 	capture->has_news = true;
-	if (--capture->nr_open_streams)
+	capture->nr_open_streams--;
+	resume_note_member(file);
+	file->capture = NULL;
+	if (capture->nr_open_streams)
 		return err;
 	if (!output_has_threads(file->output))
 		return capture_finish(file->output, capture) | err;
@@ -119,13 +124,24 @@ static int leave_capture(struct output_file *file)
 	return err;
 }
 
+static void count_stream(const struct output_file *file)
+{
+	file->output->xtrace_flags = file->channel->flags;
+	file->output->nr_xtrace_streams++;
+}
+
 static int xtrace_open(struct output_file *file)
 {
 	if (file->output->captures)
 		return fail("a stream of instructions cannot be added during a capture");
-	file->output->xtrace_flags = file->channel->flags;
-	file->output->nr_xtrace_streams++;
+	count_stream(file);
 	return 0;
+}
+
+static int xtrace_resume(struct output_file *file, bool was_open)
+{
+	count_stream(file);
+	return was_open ? capture_resume_file(file) : 0;
 }
 
 static int xtrace_before_packet(struct output_file *file, const struct ktape_packet *packet)
@@ -133,7 +149,11 @@ static int xtrace_before_packet(struct output_file *file, const struct ktape_pac
 	if (!file->capture && join_capture(file, packet))
 		return -1;
 	file_member(file)->is_main |= !!(packet->tag & KTAPE_XTRACE_TAG_MAIN);
-	return file->fd >= 0 ? 0 : capture_open_file(file);
+	if (file->fd >= 0)
+		return 0;
+	/* No file has a capture's name before the ledger does. */
+	resume_commit_file(file);
+	return capture_open_file(file);
 }
 
 static int xtrace_after_packet(struct output_file *file, const struct ktape_packet *packet)
@@ -167,6 +187,7 @@ static int xtrace_skip(struct output_file *file)
 
 const struct output_ops xtrace_output_ops = {
 	.open = xtrace_open,
+	.resume = xtrace_resume,
 	.before_packet = xtrace_before_packet,
 	.after_packet = xtrace_after_packet,
 	.skip = xtrace_skip,

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/message.h"
 #include "daemon/ctf_wrap.h"
-#include "daemon/message.h"
 #include "daemon/portion.h"
 
 /* A packet begins at its first event. @previous is the time of the event before that one. */
@@ -64,8 +64,7 @@ static void note(struct portions *portions, const struct portion *portion, uint3
 static bool was_overwritten(const struct stream *stream, uint64_t seq)
 {
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return (__atomic_load_n(&stream->ring->released, __ATOMIC_RELAXED) & ~KTAPE_RING_HELD) >
-	       seq;
+	return stream_has_passed(stream, seq);
 }
 
 int portion_of_open(struct portions *portions, const struct stream *stream, const uint8_t *uuid,

@@ -6,8 +6,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 #include "daemon/roster.h"
 
 #define SUMMARY_VERSION 1
@@ -50,7 +50,11 @@ int roster_create(struct output *output, const struct ktape_channel_info *channe
 	roster->seen = calloc(1U << KTAPE_THREAD_TAG_PID_SHIFT >> 3, 1);
 	if (!roster->seen)
 		return fail("out of memory");
-	return roster_update_legend(roster) ?: roster->ops->check ? roster->ops->check(roster) : 0;
+	if (roster_update_legend(roster))
+		return -1;
+	return roster->ops->check && !ledger_is_resumed(output->ledger) ?
+		       roster->ops->check(roster) :
+		       0;
 }
 
 static void print_life(FILE *to, const struct roster *roster, const struct life *life)

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
 #include "daemon/mend.h"
-#include "daemon/message.h"
 #include "daemon/ovni_json.h"
 
 #define STREAM_VERSION 1

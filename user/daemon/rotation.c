@@ -7,10 +7,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "daemon/rotation.h"
 
 #define BACKLOG 16
+#define RETRY_MS 10
+#define PATIENCE_MS 2000
 
 /* The name is in the abstract namespace, so it goes with the reader. Returns its size. */
 static socklen_t name_socket(struct sockaddr_un *name, const struct ktape_session_info *info)
@@ -24,13 +26,25 @@ static socklen_t name_socket(struct sockaddr_un *name, const struct ktape_sessio
 	return at - (char *)name;
 }
 
+/* The kernel closes the socket of a killed daemon a moment after its end. */
+static int bind_when_free(int fd, const struct sockaddr_un *name, socklen_t size)
+{
+	for (int waited_ms = 0; bind(fd, (const struct sockaddr *)name, size);
+	     waited_ms += RETRY_MS) {
+		if (errno != EADDRINUSE || waited_ms >= PATIENCE_MS)
+			return -1;
+		usleep(RETRY_MS * 1000);
+	}
+	return 0;
+}
+
 int rotation_listen(const struct ktape_session_info *info)
 {
 	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	struct sockaddr_un name;
 	const socklen_t size = name_socket(&name, info);
 
-	if (fd >= 0 && !bind(fd, (struct sockaddr *)&name, size) && !listen(fd, BACKLOG))
+	if (fd >= 0 && !bind_when_free(fd, &name, size) && !listen(fd, BACKLOG))
 		return fd;
 	say("cannot listen for 'ktape rotate': %s", strerror(errno));
 	if (fd >= 0)

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
+#include "daemon/connect.h"
 #include "daemon/snapshot.h"
 
 #define RETRY_INTERVAL_MS 20
@@ -147,6 +148,8 @@ int snapshot_save(int session, struct outlet *outlet, enum snapshot_kind kind,
 	if (snapshot.fd == -EBUSY)
 		return fail(
 			"another snapshot of this session is still being saved; try again when it is done");
+	if (snapshot.fd == -EPERM)
+		return fail(LOCKED_DOWN);
 	if (snapshot.fd == -ENOTTY)
 		return fail("the loaded module is too old for snapshots; reload it");
 	if (snapshot.fd < 0)

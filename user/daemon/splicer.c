@@ -14,8 +14,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "daemon/mover.h"
+#include "daemon/resume.h"
 #include "daemon/roster.h"
 #include "daemon/snapshot.h"
 
@@ -91,13 +92,20 @@ static void submit_splices(struct drain *drain, struct stream *stream)
 	conduit->nr_splices++;
 }
 
+static int commit_and_release(struct stream *stream)
+{
+	stream->file.next = stream->packet.seq + 1;
+	resume_commit_file(&stream->file);
+	return drain_release(stream);
+}
+
 /* A thread that began before this reader did has records that must be rewritten. */
 static int mend_packet(struct drain *drain, struct stream *stream)
 {
 	if (stream_map(stream) || output_file_put(&stream->file, &stream->packet,
 						  stream_bytes(stream, stream->packet.offset)))
 		cut_after_failure(drain, &stream->file);
-	return drain_release(stream);
+	return commit_and_release(stream);
 }
 
 static int end_packet(struct drain *drain, struct stream *stream)
@@ -118,7 +126,7 @@ static int end_packet(struct drain *drain, struct stream *stream)
 		file->size += packet->used;
 	else if (was_counted)
 		drain->stats.bytes -= packet->used;
-	return drain_release(stream);
+	return commit_and_release(stream);
 }
 
 /* Returns 1 if splices are in flight. */
@@ -127,8 +135,11 @@ static int begin_packet(struct drain *drain, struct stream *stream)
 	struct output_file *file = &stream->file;
 	struct conduit *conduit = stream->own;
 
+	if (ledger_is_resumed(drain->ledger) && stream->packet.seq < file->next)
+		return drain_release(stream);
 	if (file->ops->before_packet(file, &stream->packet))
 		cut_after_failure(drain, file);
+	resume_commit_file(file);
 	if (!drain_admit(drain, stream, stream->packet.used, roster_overhead(file->output)) ||
 	    !stream->packet.used)
 		return end_packet(drain, stream);
@@ -193,8 +204,9 @@ static int splicer_start_stream(struct drain *drain, struct stream *stream)
 	fcntl(conduit->pipe[0], F_SETPIPE_SZ,
 	      (int)MIN(stream->file.channel->packet_size, MAX_PIPE_SIZE));
 	conduit->pipe_size = fcntl(conduit->pipe[0], F_GETPIPE_SZ);
-	if (output_file_open(&stream->file, &splicer_of(drain)->output))
+	if (resume_file(&stream->file, &splicer_of(drain)->output))
 		return -1;
+	resume_commit_file(&stream->file);
 	await_packet(drain, stream);
 	return 0;
 }
@@ -251,7 +263,9 @@ int splicer_create(struct drain *drain)
 		.close = splicer_close,
 	};
 	drain->mover = &self->mover;
-	if (output_open(&self->output, drain->delivery->output, drain->session))
+	if (output_open(&self->output, drain->delivery->output, drain->session,
+			drain->manifest.ledger) ||
+	    resume_output(&self->output))
 		return -1;
 	self->snapshots = outlet_create(drain->delivery, &drain->manifest);
 	return self->snapshots ? self->snapshots->ops->describe(self->snapshots) : -1;

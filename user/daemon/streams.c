@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
+#include "daemon/connect.h"
 #include "daemon/streams.h"
 
 static int open_stream(struct streams *streams, int session,
@@ -18,6 +19,8 @@ static int open_stream(struct streams *streams, int session,
 		return 0;
 	if (fd == -EBUSY)
 		return fail(HAS_A_READER);
+	if (fd == -EPERM)
+		return fail(LOCKED_DOWN);
 	if (fd < 0)
 		return fail("cannot open stream %u of channel '%s': %s", cpu, channel->name,
 			    strerror(-fd));
@@ -60,6 +63,39 @@ int streams_open_new(struct streams *streams, int session)
 		}
 	}
 	return 0;
+}
+
+static uint64_t key_of(const struct stream *stream)
+{
+	return (uint64_t)stream->file.channel->channel << 32 | stream->file.cpu;
+}
+
+void streams_note(struct streams *streams, uint32_t place, struct ledger *ledger)
+{
+	const uint64_t key = key_of(&streams->list[place]);
+
+	streams->list[place].file.place = place;
+	ledger_put(ledger, LEDGER_STREAM, place, &key, sizeof(key));
+	ledger_commit(ledger);
+}
+
+void streams_restore_order(struct streams *streams, const struct ledger *ledger)
+{
+	struct stream *list = streams->list;
+	uint64_t key;
+
+	for (uint32_t place = 0; ledger_get(ledger, LEDGER_STREAM, place, &key, sizeof(key));
+	     place++) {
+		for (uint32_t i = place; i < streams->count; i++) {
+			const struct stream stream = list[i];
+
+			if (key_of(&stream) != key)
+				continue;
+			list[i] = list[place];
+			list[place] = stream;
+			break;
+		}
+	}
 }
 
 static size_t map_size(const struct ktape_ring_meta *meta)

@@ -25,8 +25,18 @@ struct streams {
 };
 
 int streams_open_new(struct streams *streams, int session);
+/* Others know a stream by its place in the list, so each has the same under every daemon. */
+void streams_note(struct streams *streams, uint32_t place, struct ledger *ledger);
+void streams_restore_order(struct streams *streams, const struct ledger *ledger);
 void streams_close(struct streams *streams);
 int stream_map(struct stream *stream);
+
+/* Of a stream that is mapped: has packet @seq been given back, or overwritten? */
+static inline bool stream_has_passed(const struct stream *stream, uint64_t seq)
+{
+	return (__atomic_load_n(&stream->ring->released, __ATOMIC_RELAXED) & ~KTAPE_RING_HELD) >
+	       seq;
+}
 
 static inline const uint8_t *stream_bytes(const struct stream *stream, uint64_t offset)
 {

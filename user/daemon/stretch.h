@@ -9,7 +9,7 @@
 
 #include "daemon/capture.h"
 #include "daemon/cursor.h"
-#include "read/xtrace.h"
+#include "daemon/xtrace.h"
 
 /* In the order of their formats. */
 enum {

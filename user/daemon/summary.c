@@ -3,10 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+#include "base/message.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
 #include "daemon/summary.h"
-#include "read/xtrace.h"
+#include "daemon/xtrace.h"
 
 #define SUMMARY_VERSION 1
 
@@ -22,7 +23,7 @@ static const char *end_name(const struct member *member)
 		return "cut";
 	if (member->is_damaged)
 		return "damaged";
-	return member->end < sizeof(ends) / sizeof(ends[0]) ? ends[member->end] : "unknown";
+	return member->end < ARRAY_SIZE(ends) ? ends[member->end] : "unknown";
 }
 
 /* Of its members' ends, the capture has the one that is ranked highest. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Holds a filter's names against the fields of the events that it is for. */
+#include "base/array.h"
 #include "lib/filter.h"
 #include "lib/nearest.h"
 
@@ -83,7 +84,7 @@ static int refuse_name(const char *name, size_t offset, const struct filter_targ
 		if (nearest.name[0] && nearest.distance < before)
 			owner = i;
 	}
-	for (size_t i = 0; i < sizeof(task_names) / sizeof(task_names[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(task_names); i++)
 		ktape_nearest_offer(&nearest, task_names[i]);
 	err = filter_refuse(message, offset,
 			    "no selected event has a field '%s'; did you mean '%s'?", name,

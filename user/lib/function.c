@@ -176,6 +176,16 @@ static int add_mapped(int session, struct ktape_function_attr *attr)
 	return err;
 }
 
+static int refuse_probe(const struct ktape_function_attr *attr, const char *name, int err,
+			struct ktape_message *message)
+{
+	if (err != -EOPNOTSUPP)
+		return ktape_refuse(message, err, "cannot probe '%s': %s", name, strerror(-err));
+	return ktape_refuse(
+		message, err, "cannot probe '%s': that needs a kernel with %s, and CTF or XRay",
+		name, attr->flags & KTAPE_FUNCTION_USER ? "CONFIG_UPROBES" : "CONFIG_KPROBES");
+}
+
 static int add(int session, struct ktape_function_attr *attr, const char *text,
 	       struct ktape_message *message)
 {
@@ -205,7 +215,7 @@ static int add(int session, struct ktape_function_attr *attr, const char *text,
 			"the channel already has function:%s; for another file's, write LABEL=PATH:SYMBOL",
 			attr->name);
 	default:
-		return ktape_refuse(message, err, "cannot probe '%s': %s", text, strerror(-err));
+		return refuse_probe(attr, text, err, message);
 	}
 }
 
@@ -275,8 +285,7 @@ static int add_matches(int session, const struct ktape_function_attr *common,
 		if (err >= 0 || err == -EEXIST)
 			nr_added++;
 		else if (err == -ENOMEM || err == -EPERM || err == -EOPNOTSUPP || err == -ENODEV)
-			return ktape_refuse(message, err, "cannot probe '%s': %s", match->name,
-					    strerror(-err));
+			return refuse_probe(common, match->name, err, message);
 		else if (err != -ENOENT && nr_refused++ < MAX_NAMED_REFUSALS)
 			refused[nr_refused - 1] = match->name;
 	}

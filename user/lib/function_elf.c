@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "lib/function.h"
 
 #ifdef __aarch64__
@@ -87,7 +88,7 @@ static bool needs_its_return_address(const char *name)
 					     "dlsym",	    "dlvsym",	   "dlopen",
 					     "dlmopen" };
 
-	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (strstr(name, parts[i]))
 			return true;
 	}

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/save.h"
 #include "lib/words.h"
 
 #define DAEMON "ktaped"
@@ -29,7 +30,7 @@ static const char *find_daemon(char *path, size_t size)
 }
 
 /* The daemon outlives the caller, and so must not hold the caller's files open. */
-static int spawn_daemon(const char *const *argv, int errors, pid_t *pid)
+static int spawn_daemon(const char *const *argv, int input, int errors, pid_t *pid)
 {
 	posix_spawn_file_actions_t actions;
 	char path[PATH_MAX];
@@ -39,6 +40,8 @@ static int spawn_daemon(const char *const *argv, int errors, pid_t *pid)
 	if (error)
 		return -error;
 	error = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+	if (!error && input >= 0)
+		error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
 	if (!error)
 		error = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 	if (!error)
@@ -86,7 +89,8 @@ static bool has_reader(const char *name)
 	return info.reader;
 }
 
-static int run_daemon(const char *const *argv, const char *name, struct ktape_message *message)
+static int run_daemon(const char *const *argv, int input, const char *name,
+		      struct ktape_message *message)
 {
 	int errors[2], status, err;
 	pid_t pid = 0;
@@ -96,7 +100,7 @@ static int run_daemon(const char *const *argv, const char *name, struct ktape_me
 		err = -errno;
 		return ktape_refuse(message, err, "cannot make a pipe: %s", strerror(-err));
 	}
-	err = spawn_daemon(argv, errors[1], &pid);
+	err = spawn_daemon(argv, input, errors[1], &pid);
 	close(errors[1]);
 	if (err) {
 		close(errors[0]);
@@ -129,7 +133,13 @@ int ktape_session_deliver(const char *name, const char *const *arguments,
 	}
 	argv[count++] = "--";
 	argv[count] = name;
-	return run_daemon(argv, name, message);
+	return run_daemon(argv, -1, name, message);
+}
+
+int ktape_session_hand_over(int session, const char *name, struct ktape_message *message)
+{
+	return run_daemon((const char *[]){ DAEMON, "--take-over", "--", name, NULL }, session,
+			  name, message);
 }
 
 int ktape_session_save(const char *name, const char *directory, struct ktape_message *message)

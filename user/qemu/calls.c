@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/mman.h>
 
+#include "daemon/xtrace.h"
 #include "qemu/calls.h"
 #include "qemu/guest.h"
-#include "read/xtrace.h"
 
 #define NR_ARGUMENTS 6
 #define NUMBER_REGISTER 8

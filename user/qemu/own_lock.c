@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "qemu/own_lock.h"
 
 int own_locks_prepare(void)

@@ -9,7 +9,7 @@
 
 #include <qemu-plugin.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "qemu/calls.h"
 #include "qemu/rules.h"
 #include "qemu/settings.h"

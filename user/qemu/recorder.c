@@ -7,12 +7,12 @@
 #include <inttypes.h>
 
 #include "arm64/items.h"
+#include "daemon/xtrace.h"
 #include "qemu/calls.h"
 #include "qemu/order.h"
 #include "qemu/recorder.h"
 #include "qemu/settings.h"
 #include "qemu/snapshot.h"
-#include "read/xtrace.h"
 
 #define VECTOR_SIZE 0x80
 #define VECTORS_SIZE 0x800

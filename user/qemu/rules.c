@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "qemu/calls.h"
 #include "qemu/order.h"
 #include "qemu/rules.h"

@@ -4,8 +4,8 @@
 
 #include <ktape/xtrace.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "qemu/settings.h"
 
 struct settings settings = { .interval = KTAPE_XTRACE_SNAPSHOT_INTERVAL };

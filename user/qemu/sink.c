@@ -5,12 +5,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/units.h"
 #include "daemon/image.h"
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "daemon/xtrace.h"
 #include "qemu/settings.h"
 #include "qemu/sink.h"
-#include "read/xtrace.h"
 
 #define RESERVE_SIZE (256 << 10)
 
@@ -45,7 +45,7 @@ struct stream *sink_open(uint32_t nr_streams)
 
 	describe();
 	output_prepare_process();
-	err = err ?: output_open_image(&output, settings.out, &image, &settings.storage);
+	err = err ?: output_open_image(&output, settings.out, &image, &settings.storage, NULL);
 	for (uint32_t i = 0; !err && i < nr_streams * NR_FILES; i++) {
 		struct output_file *file = &streams[i / NR_FILES].files[i % NR_FILES];
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "read/metadata.h"
 
 #define MAX_ID UINT16_MAX

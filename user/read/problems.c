@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/problems.h"
 
 void problem(struct problems *problems, const char *format, ...)

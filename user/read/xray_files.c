@@ -9,10 +9,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "daemon/records.h"
 #include "daemon/roster.h"
 #include "daemon/xray_map.h"
-#include "read/alloc.h"
 #include "read/xray_files.h"
 #include "store/stored.h"
 

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
-#include "read/escape.h"
+#include "base/alloc.h"
+#include "base/escape.h"
 #include "read/text.h"
 #include "read/xtrace_files.h"
 

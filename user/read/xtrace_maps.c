@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "read/alloc.h"
-#include "read/escape.h"
+#include "base/alloc.h"
+#include "base/escape.h"
 #include "read/xtrace_maps.h"
 
 #define FIRST_LINE "#ktape-maps 1\n"

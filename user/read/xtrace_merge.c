@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_merge.h"
 
 /* XTRACE_NO_TIME wraps, and so comes first. */

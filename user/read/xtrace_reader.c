@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_reader.h"
 
 /* The longest that ktape writes is a copy of 4 KiB, a byte at a time. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_snapshots.h"
 
 #define MIN_VECTOR_BITS 128

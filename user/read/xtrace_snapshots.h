@@ -3,7 +3,7 @@
 #ifndef KTAPE_READ_XTRACE_SNAPSHOTS_H
 #define KTAPE_READ_XTRACE_SNAPSHOTS_H
 
-#include "read/xtrace.h"
+#include "daemon/xtrace.h"
 #include "read/xtrace_files.h"
 
 struct xtrace_snapshots {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/text.h"
 #include "read/xtrace_summary.h"
 

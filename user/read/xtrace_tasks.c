@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
-#include "read/escape.h"
+#include "base/alloc.h"
+#include "base/escape.h"
 #include "read/xtrace_tasks.h"
 
 static void give_up(struct xtrace_tasks *tasks, const char *why)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "read/xtrace.h"
+#include "daemon/xtrace.h"
 #include "read/xtrace_files.h"
 
 struct xtrace_task_line {

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "receive/intake.h"
 
 #define MAX_STREAMS_NAMED 16

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "receive/intake.h"
 
 #define MAX_PIECES (1U << 22)

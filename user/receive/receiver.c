@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "receive/receiver.h"
 
 /* One that has been silent for this long gives its place to a new sender. */

@@ -9,8 +9,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "receive/deframer.h"
 #include "receive/source.h"
 

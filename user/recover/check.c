@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
+#include "base/message.h"
 #include "daemon/legend.h"
-#include "daemon/message.h"
 #include "recover/check.h"
 #include "recover/check_formats.h"
 

@@ -10,7 +10,7 @@
 
 #include <ktape/ctf.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "read/metadata.h"
 #include "recover/check_formats.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "read/xtrace.h"
+#include "daemon/xtrace.h"
 #include "recover/check_formats.h"
 
 static int close_at_end(struct window *window, uint32_t nr_instructions)

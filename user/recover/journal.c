@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "recover/journal.h"
 
 /* With 4 KiB pages, this many describe a session of nearly 1 TiB. */

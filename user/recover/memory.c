@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
+#include "base/array.h"
+#include "base/message.h"
 #include "recover/memory.h"
 
 #define MAX_EXTENTS (1U << 19)
@@ -81,7 +82,7 @@ static int open_raw(struct memory *memory)
 		{ "\x28\xb5\x2f\xfd", "zstd" },
 	};
 
-	for (size_t i = 0; i < sizeof(compressors) / sizeof(compressors[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(compressors); i++) {
 		if (starts_with(memory, compressors[i].magic))
 			return fail("'%s' is compressed; unpack it first, with '%s -d'",
 				    memory->path, compressors[i].program);

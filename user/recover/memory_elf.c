@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "recover/memory.h"
 
 #define HOST_DATA (htole16(1) == 1 ? ELFDATA2LSB : ELFDATA2MSB)

@@ -12,8 +12,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "read/progress.h"
+#include "base/message.h"
+#include "base/progress.h"
 #include "recover/memory.h"
 
 #define HEADER_SIZE 4096

@@ -9,7 +9,7 @@
 
 #include <libkdumpfile/kdumpfile.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "recover/memory.h"
 
 #define CACHE_SIZE (4U << 20)

@@ -3,8 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
-#include "read/progress.h"
+#include "base/array.h"
+#include "base/message.h"
+#include "base/progress.h"
 #include "recover/search.h"
 
 static const struct pass {
@@ -16,7 +17,7 @@ static const struct pass {
 	{ MIN_PAGE_SIZE, "searching every page" },
 };
 
-#define NR_PASSES (sizeof(passes) / sizeof(passes[0]))
+#define NR_PASSES ARRAY_SIZE(passes)
 
 static bool is_same_load(const struct journal_link *a, const struct journal_link *b)
 {

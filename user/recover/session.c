@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 #include "recover/check.h"
 #include "recover/session.h"
 #include "recover/stream.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/message.h"
-#include "read/progress.h"
+#include "base/message.h"
+#include "base/progress.h"
 #include "recover/check.h"
 #include "recover/salvage.h"
 #include "recover/stream.h"

@@ -156,6 +156,8 @@ static void find_end(struct store *store, uint64_t limit)
 
 int store_cut(struct store *store, uint64_t size)
 {
+	size_t tail;
+
 	if (store->table < 0) {
 		store->size = size;
 		store->stored_size = size;
@@ -164,11 +166,11 @@ int store_cut(struct store *store, uint64_t size)
 		if (ftruncate(store->table, store->nr_blocks * sizeof(struct block)))
 			return errno;
 	}
-	/* Its tail is no longer known. */
-	if (store->direct >= 0)
-		close(store->direct);
-	store->direct = -1;
-	return ftruncate(store->fd, store->stored_size) ? errno : 0;
+	if (ftruncate(store->fd, store->stored_size))
+		return errno;
+	tail = store->direct < 0 ? 0 : store->stored_size % SECTOR;
+	return tail && pread(store->fd, store->tail, tail, store->stored_size - tail) < 0 ? errno :
+											    0;
 }
 
 static int open_table(struct store *store, int dir, const char *name)

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
+#include "base/message.h"
 #include "timeline/print.h"
 #include "timeline/reports.h"
 
@@ -157,7 +158,7 @@ static void print_contexts(struct lister *lister, const struct event *event)
 	struct out *out = lister->out;
 
 	out_text(out, lister->is_json ? ", \"context\": {" : " {");
-	for (size_t i = 0; i < sizeof(scopes) / sizeof(*scopes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++) {
 		const struct value *scope = &event->scopes[scopes[i]];
 
 		for (uint32_t member = 0; scope->type && member < scope->count; member++) {

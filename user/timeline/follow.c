@@ -4,12 +4,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "timeline/follow.h"
 
 #define POLL_NS 50000000
 /* A stream that has grown so lately will again, and the others wait for it. */
-#define PATIENCE_NS NS_PER_SECOND
+#define PATIENCE_NS NSEC_PER_SEC
 
 struct followed {
 	uint64_t size;
@@ -22,7 +22,7 @@ static int64_t now(void)
 	struct timespec time;
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
 /* ktape holds a lock on the directory that it writes to. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "timeline/foresight.h"
 #include "trace/merge.h"
 

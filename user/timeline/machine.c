@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
 #include "timeline/machine.h"
 
 #define MAX_NAME_MEMORY (16 << 20)
@@ -244,7 +245,7 @@ static const char *softirq_name(uint64_t vector)
 	static const char *const names[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX",	 "BLOCK",
 					     "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
 
-	return vector < sizeof(names) / sizeof(*names) ? names[vector] : "unknown";
+	return vector < ARRAY_SIZE(names) ? names[vector] : "unknown";
 }
 
 static void set_state(struct machine *machine, struct task *task, enum task_state state)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
 #include "timeline/meaning.h"
 
 #define FUNCTION_PREFIX "function:"
@@ -58,7 +59,7 @@ static int find_field(const struct type *type, const char *field)
 
 static bool find_known(struct meaning *meaning, const struct event_class *class)
 {
-	for (size_t i = 0; i < sizeof(known_events) / sizeof(*known_events); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++) {
 		const char *const *fields = known_events[i].fields;
 
 		if (strcmp(class->name, known_events[i].name))
@@ -112,7 +113,7 @@ static void find_function(struct meaning *meaning, const char *label, const stru
 	static const char *const endings[] = { "_entry", "_return", "_tail_exit" };
 	struct pool *pool = &stream->trace->set->pool;
 
-	for (size_t i = 0; i < sizeof(endings) / sizeof(*endings); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
 		const size_t length = strlen(label) - strlen(endings[i]);
 
 		if (strlen(label) < strlen(endings[i]) || strcmp(label + length, endings[i]))

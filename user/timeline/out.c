@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "timeline/out.h"
 
 #define LONGEST_ESCAPE 6

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "timeline/reports.h"
 
 #define MAX_TEXT 1024

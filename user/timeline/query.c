@@ -2,7 +2,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
 #include "timeline/query.h"
 
 void id_list_add(struct id_list *list, int32_t id)
@@ -60,7 +61,7 @@ static bool names_event(const char *pattern, const char *name)
 
 	if (is_like(pattern, name))
 		return true;
-	for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
 			return is_like(wants_syscalls ? colon + 1 : pattern,
 				       name + strlen(prefixes[i]));

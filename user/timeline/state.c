@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 #include "../../kmod/format/state_rules.h"
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
 #include "timeline/print.h"
 #include "timeline/reports.h"
 #include "timeline/rules.h"
@@ -249,10 +250,8 @@ static void load_rules(struct state *state, struct trace *trace, struct rule_lis
 	}
 	if (number)
 		return;
-	parse_rules(state, trace, list, ktape_state_rules,
-		    sizeof(ktape_state_rules) / sizeof(*ktape_state_rules));
-	parse_rules(state, trace, list, foreign_rules,
-		    sizeof(foreign_rules) / sizeof(*foreign_rules));
+	parse_rules(state, trace, list, ktape_state_rules, ARRAY_SIZE(ktape_state_rules));
+	parse_rules(state, trace, list, foreign_rules, ARRAY_SIZE(foreign_rules));
 }
 
 static const struct rule_list *rules_for(struct state *state, const struct event *event)

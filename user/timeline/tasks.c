@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "timeline/tasks.h"
 
 #define BUCKET_BITS 16

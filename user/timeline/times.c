@@ -2,13 +2,14 @@
 #include <ctype.h>
 #include <time.h>
 
+#include "base/array.h"
 #include "timeline/out.h"
 #include "timeline/times.h"
 
 /* Takes any ".DIGITS" as billionths. */
 static int64_t take_fraction(const char **text)
 {
-	int64_t fraction = 0, scale = NS_PER_SECOND;
+	int64_t fraction = 0, scale = NSEC_PER_SEC;
 
 	if (**text != '.' && **text != ',')
 		return 0;
@@ -31,11 +32,11 @@ static bool parse_date(const char *text, struct moment *moment)
 		return false;
 	time = take_fraction(&rest);
 	if (!*rest) {
-		time += (__int128_t)mktime(&date) * NS_PER_SECOND;
+		time += (__int128_t)mktime(&date) * NSEC_PER_SEC;
 	} else {
 		rest = strptime(rest, "%z", &date);
-		time -= (__int128_t)date.tm_gmtoff * NS_PER_SECOND;
-		time += (__int128_t)timegm(&date) * NS_PER_SECOND;
+		time -= (__int128_t)date.tm_gmtoff * NSEC_PER_SEC;
+		time += (__int128_t)timegm(&date) * NSEC_PER_SEC;
 	}
 	*moment = (struct moment){ MOMENT_DATE, time };
 	return rest && !*rest && time > TIME_MIN && time < TIME_MAX;
@@ -47,17 +48,17 @@ static int64_t unit_of(const char *text)
 		const char *name;
 		int64_t ns;
 	} units[] = {
-		{ "", NS_PER_SECOND },
+		{ "", NSEC_PER_SEC },
 		{ "ns", 1 },
 		{ "us", 1000 },
 		{ "ms", 1000000 },
-		{ "s", NS_PER_SECOND },
-		{ "m", 60LL * NS_PER_SECOND },
-		{ "min", 60LL * NS_PER_SECOND },
-		{ "h", 3600LL * NS_PER_SECOND },
+		{ "s", NSEC_PER_SEC },
+		{ "m", 60LL * NSEC_PER_SEC },
+		{ "min", 60LL * NSEC_PER_SEC },
+		{ "h", 3600LL * NSEC_PER_SEC },
 	};
 
-	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (!strcmp(text + strspn(text, " "), units[i].name))
 			return units[i].ns;
 	}
@@ -78,9 +79,9 @@ bool parse_moment(const char *text, struct moment *moment)
 		return parse_date(text, moment);
 	if (*at == ',')
 		return false;
-	time = time * NS_PER_SECOND + take_fraction(&at);
+	time = time * NSEC_PER_SEC + take_fraction(&at);
 	unit = unit_of(at);
-	time = time / NS_PER_SECOND * unit + time % NS_PER_SECOND * unit / NS_PER_SECOND;
+	time = time / NSEC_PER_SEC * unit + time % NSEC_PER_SEC * unit / NSEC_PER_SEC;
 	moment->kind = *text == '+' ? MOMENT_AFTER_START :
 		       *text == '-' ? MOMENT_BEFORE_END :
 				      MOMENT_AS_SHOWN;
@@ -110,11 +111,11 @@ char *put_time(char *to, struct time_printer *printer, int64_t time)
 		*to++ = '-';
 		time = -time;
 	}
-	second = time / NS_PER_SECOND - (time % NS_PER_SECOND < 0);
+	second = time / NSEC_PER_SEC - (time % NSEC_PER_SEC < 0);
 	if (second != printer->second || !printer->length)
 		set_second(printer, second);
 	memcpy(to, printer->prefix, sizeof(printer->prefix));
-	return put_digits(to + printer->length, time - second * NS_PER_SECOND, 9);
+	return put_digits(to + printer->length, time - second * NSEC_PER_SEC, 9);
 }
 
 struct time_text format_time(struct time_printer *printer, int64_t time)

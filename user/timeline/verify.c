@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Decodes every event, and lets its format check it. */
-#include "read/progress.h"
+#include "base/progress.h"
 #include "timeline/reports.h"
 
 static inline void check(struct walk *walk, enum item item, const struct event *event,

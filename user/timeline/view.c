@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
+#include "base/array.h"
 #include "timeline/print.h"
 #include "timeline/reports.h"
 #include "timeline/sketch.h"
@@ -287,7 +288,7 @@ static void print_strokes(const struct sketch_row *row, int64_t since, struct ou
 		const int64_t numbers[] = { stroke->begin - since, length, stroke->name,
 					    MIN(stroke->count, INT64_MAX), length - stroke->busy };
 
-		for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
+		for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 			if (i || stroke > row->strokes)
 				out_char(out, ',');
 			out_signed(out, numbers[i]);

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
+#include "base/escape.h"
+#include "base/progress.h"
 #include "lib/nearest.h"
-#include "read/alloc.h"
-#include "read/escape.h"
-#include "read/progress.h"
 #include "timeline/walk.h"
 
 #define LONG_JOB (32 << 20) /* bytes */
-#define YEAR (365LL * 86400 * NS_PER_SECOND)
+#define YEAR (365LL * 86400 * NSEC_PER_SEC)
 
 enum verdict {
 	UNDECIDED,

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/ctf_stream.h"
 
 struct ctf_trace {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/ctf_metadata.h"
 
 #define MAX_SETTINGS 1024
@@ -152,7 +152,7 @@ static void add_env(struct ctf_schema *metadata, const struct block *block)
 /* Until the whole text is read, @monotonic_origin lacks the offset that is in env. */
 static void add_clock(struct ctf_schema *metadata, const struct block *block)
 {
-	const __int128_t frequency = number_of(metadata, block, "freq", NS_PER_SECOND);
+	const __int128_t frequency = number_of(metadata, block, "freq", NSEC_PER_SEC);
 	__int128_t seconds = number_of(metadata, block, "offset_s", 0);
 	__int128_t ticks = number_of(metadata, block, "offset", 0);
 	struct trace_set *set = metadata->trace->set;
@@ -165,7 +165,7 @@ static void add_clock(struct ctf_schema *metadata, const struct block *block)
 	clock->frequency = frequency;
 	seconds += ticks / frequency - (ticks % frequency < 0);
 	ticks = (ticks % frequency + frequency) % frequency;
-	set_place_clock(set, clock, seconds * NS_PER_SECOND + ticks_to_ns(frequency, ticks), 0);
+	set_place_clock(set, clock, seconds * NSEC_PER_SEC + ticks_to_ns(frequency, ticks), 0);
 	put(&metadata->clocks, (uintptr_t)text_of(block, "name"), 0, clock);
 }
 
@@ -329,7 +329,7 @@ static void find_byte_order(struct tsdl *tsdl)
 static const struct clock *choose_clock(struct ctf_schema *metadata,
 					const struct ctf_stream_class *class)
 {
-	static const struct clock nanoseconds = { .frequency = NS_PER_SECOND };
+	static const struct clock nanoseconds = { .frequency = NSEC_PER_SEC };
 	const char *name = find_clock_name(class->header) ?: find_clock_name(class->packet_context);
 	const struct setting *offset = trace_setting(metadata->trace, "clock_monotonic_offset_ns");
 	struct clock *clock = get(&metadata->clocks, (uintptr_t)name, 0);

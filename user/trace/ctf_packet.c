@@ -6,7 +6,7 @@
 
 #include <ktape/ctf.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/ctf_decode.h"
 #include "trace/ctf_packet.h"
 

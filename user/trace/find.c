@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "daemon/output.h"
-#include "read/alloc.h"
 #include "read/xtrace_files.h"
 #include "trace/driver.h"
 

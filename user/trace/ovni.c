@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/json.h"
 #include "trace/ovni.h"
 
@@ -165,7 +165,7 @@ static uintptr_t parent_of(struct trace_set *set, const char *dir)
 
 static void add_stream(struct ovni_trace *ovni, const char *dir)
 {
-	static const struct clock nanoseconds = { .frequency = NS_PER_SECOND };
+	static const struct clock nanoseconds = { .frequency = NSEC_PER_SEC };
 	struct trace_set *set = ovni->trace.set;
 	struct ovni_stream *stream = pool_alloc(&set->pool, sizeof(*stream));
 	const char *name = dir + strlen(ovni->trace.path);

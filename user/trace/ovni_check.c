@@ -2,11 +2,11 @@
 /* The rules of ovni's models "ovni" and "kernel". Other models' events are only read. */
 #include <inttypes.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/ovni.h"
 
 #define MAX_OPEN_MARKS 4096
-#define ONE_HOUR (3600LL * NS_PER_SECOND)
+#define ONE_HOUR (3600LL * NSEC_PER_SEC)
 
 #define complain(ovni, ...) window_problem(&(ovni)->window, (ovni)->offset, __VA_ARGS__)
 

@@ -3,7 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/pool.h"
 
 #define BLOCK_SIZE (64 << 10)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "read/table.h"
+#include "base/table.h"
 
 struct pool {
 	struct pool_block *blocks;

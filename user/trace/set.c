@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
-#include "read/escape.h"
+#include "base/alloc.h"
+#include "base/escape.h"
 #include "trace/driver.h"
 
 void set_add_trace(struct trace_set *set, struct trace *trace, const struct trace_ops *ops,

@@ -9,11 +9,10 @@
 
 #include <stddef.h>
 
+#include "base/units.h"
 #include "read/problems.h"
 #include "trace/pool.h"
 #include "trace/value.h"
-
-#define NS_PER_SECOND 1000000000
 
 /* Times are nanoseconds, and the difference of any two fits their type. */
 #define TIME_MAX ((1LL << 62) - 1)
@@ -206,7 +205,7 @@ static inline int64_t ticks_to_ns(uint64_t frequency, uint64_t ticks)
 {
 	double ns;
 
-	if (frequency == NS_PER_SECOND)
+	if (frequency == NSEC_PER_SEC)
 		return ticks < TIME_MAX ? (int64_t)ticks : TIME_MAX;
 	ns = 1e9 * (double)ticks / (double)frequency;
 	return ns < (double)TIME_MAX ? (int64_t)ns : TIME_MAX;

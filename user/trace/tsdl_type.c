@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/tsdl_type.h"
 
 #define MAX_PHRASE 256 /* bytes of a name that has several words */

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "trace/window.h"
 
 #define USUAL_MEMORY (32 << 20) /* for all windows together */

@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "daemon/xray_map.h"
-#include "read/alloc.h"
 #include "read/xtrace_files.h"
 #include "trace/json.h"
 #include "trace/xray.h"
@@ -146,12 +146,12 @@ static void place_clock(struct xray_log *log, const struct xray_format *format,
 {
 	__int128_t origin = 0;
 
-	log->clock.frequency = format->frequency ?: NS_PER_SECOND;
+	log->clock.frequency = format->frequency ?: NSEC_PER_SEC;
 	if (format->version == KTAPE_XRAY_VERSION && opening->has_tick &&
 	    opening->seconds >= EARLIEST_DATE && opening->seconds <= UINT32_MAX) {
 		log->anchor_tick = opening->tick;
 		log->anchor_time =
-			opening->seconds * NS_PER_SECOND + opening->microseconds * 1000ULL;
+			opening->seconds * NSEC_PER_SEC + opening->microseconds * 1000ULL;
 		origin = log->anchor_time - ticks_to_ns(log->clock.frequency, opening->tick);
 	}
 	set_place_clock(log->trace.set, &log->clock, origin, 0);
@@ -402,7 +402,7 @@ void xray_add(struct trace_set *set, const char *dir, const char *only)
 	log->dir = pool_name(&set->pool, dir);
 	log->only = only ? pool_name(&set->pool, only) : NULL;
 	log->channel = set_add_channel(set, "xray");
-	log->clock.frequency = NS_PER_SECOND;
+	log->clock.frequency = NSEC_PER_SEC;
 	log->map_size = -1;
 	log->functions = TABLE_OF(struct function);
 	log->files = TABLE_OF(struct known);

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 #include "read/xtrace_files.h"
 #include "trace/xray.h"
 

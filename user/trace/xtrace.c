@@ -114,7 +114,7 @@ void xtrace_add(struct trace_set *set, const char *path)
 						      .decode = decode_instruction,
 						      .seek = rewind_stream,
 						      .close = close_stream };
-	static const struct clock counter = { .frequency = NS_PER_SECOND };
+	static const struct clock counter = { .frequency = NSEC_PER_SEC };
 	struct instructions *owner = pool_alloc(&set->pool, sizeof(*owner));
 	struct channel *channel = set_add_channel(set, "xtrace");
 

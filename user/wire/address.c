@@ -9,8 +9,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "wire/address.h"
 
 #define FRAMES_PORT 5345

@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/units.h"
 #include "wire/link.h"
 
 #define NS_PER_MS 1000000LL

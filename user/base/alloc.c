@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/alloc.h"
+#include "base/alloc.h"
 
 void *or_exit(void *allocated)
 {

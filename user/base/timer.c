@@ -4,9 +4,9 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "daemon/timer.h"
-#include "daemon/units.h"
+#include "base/message.h"
+#include "base/timer.h"
+#include "base/units.h"
 
 int timer_restart(int timer, uint64_t interval_ns)
 {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <syslog.h>
 
-#include "daemon/message.h"
+#include "base/message.h"
 
 #define ERASE_LINE "\r\033[K"
 

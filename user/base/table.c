@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "read/alloc.h"
-#include "read/table.h"
+#include "base/alloc.h"
+#include "base/table.h"
 
 #define MIN_SLOTS 64
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "daemon/units.h"
+#include "base/array.h"
+#include "base/units.h"
 
 #define MAX_FRACTION_SCALE 1000000000
 
@@ -90,7 +91,7 @@ static uint64_t time_unit(const char *unit)
 		{ "d", 86400ULL * NSEC_PER_SEC },
 	};
 
-	for (size_t i = 0; i < sizeof(units) / sizeof(units[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (!strcmp(unit, units[i].name))
 			return units[i].ns;
 	}

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "read/alloc.h"
-#include "read/escape.h"
+#include "base/alloc.h"
+#include "base/escape.h"
 
 char *escape_text(const char *text)
 {

@@ -2,8 +2,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/message.h"
-#include "read/progress.h"
+#include "base/message.h"
+#include "base/progress.h"
 
 #define BAR "#########################"
 #define BAR_WIDTH ((int)sizeof(BAR) - 1)

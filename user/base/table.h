@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A hash table from two words to a value. Entries keep the order in which they were added. */
-#ifndef KTAPE_READ_TABLE_H
-#define KTAPE_READ_TABLE_H
+#ifndef KTAPE_TABLE_H
+#define KTAPE_TABLE_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -50,4 +50,4 @@ static inline void *table_get_near(struct table *table, uint64_t a, uint64_t b, 
 	return table_at(table, *guess);
 }
 
-#endif /* KTAPE_READ_TABLE_H */
+#endif /* KTAPE_TABLE_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The bounds of the items and task lines in xtrace's streams. */
-#ifndef KTAPE_READ_XTRACE_H
-#define KTAPE_READ_XTRACE_H
+#ifndef KTAPE_DAEMON_XTRACE_H
+#define KTAPE_DAEMON_XTRACE_H
 
 #include <endian.h>
 #include <stdbool.h>
@@ -105,4 +105,4 @@ static inline uint32_t xtrace_parse_task(const uint8_t *line, struct xtrace_task
 	return at == end ? end + 1 - line : 0;
 }
 
-#endif /* KTAPE_READ_XTRACE_H */
+#endif /* KTAPE_DAEMON_XTRACE_H */
