@@ -9,7 +9,7 @@ CFLAGS := -O2 -D_GNU_SOURCE $(WARNINGS)
 TOP := ../..
 
 .PHONY: common bpf native
-common: $(O)/meter $(O)/workload $(O)/ftrace_drain $(O)/integers $(O)/ptrace_step
+common: $(O)/meter $(O)/workload $(O)/ftrace_drain $(O)/integers $(O)/ptrace_step $(O)/every_cpu
 native: $(O)/../ring
 bpf: $(O)/bpf_record $(O)/probes.bpf.o
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Times the module's ring and CTF header code on this machine, with a reader on another thread. */
+/* Times the module's ring and CTF header code on this machine, with up to eight writers and a reader. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -9,11 +9,20 @@
 #include "format/ctf.h"
 
 #define NR_EVENTS 50000000ULL
+#define MAX_WRITERS 8
 #define NR_PACKETS 16
 #define PACKET_SIZE (256U << 10)
 #define MAX_PAYLOAD 46 /* that of sched_switch */
 
-static struct ktape_ring ring;
+/* As far apart as two CPUs' streams are. */
+static struct writer {
+	struct ktape_ring ring;
+	pthread_t thread;
+	double ns;
+	u8 memory[2 * 4096 + NR_PACKETS * PACKET_SIZE] __attribute__((aligned(4096)));
+} writers[MAX_WRITERS];
+
+static unsigned int nr_writers;
 static bool is_writing;
 static u64 nr_read;
 
@@ -45,9 +54,9 @@ static void seal(struct ktape_ring *unused, struct ktape_packet_desc *desc, void
 }
 
 /* The writer waits for the reader, since a lost event would look cheap. */
-static void wake(struct ktape_ring *unused)
+static void wake(struct ktape_ring *ring)
 {
-	while (!ktape_ring_has_room(&ring, PACKET_SIZE))
+	while (!ktape_ring_has_room(ring, PACKET_SIZE))
 		sched_yield();
 }
 
@@ -55,9 +64,11 @@ static void read_packets(void)
 {
 	const struct ktape_packet_desc *desc;
 
-	while ((desc = ktape_ring_acquire(&ring))) {
-		nr_read += desc->nr_events;
-		ktape_ring_release(&ring);
+	for (struct writer *writer = writers; writer < writers + nr_writers; writer++) {
+		while ((desc = ktape_ring_acquire(&writer->ring))) {
+			nr_read += desc->nr_events;
+			ktape_ring_release(&writer->ring);
+		}
 	}
 }
 
@@ -70,46 +81,61 @@ static void *reader(void *unused)
 	return NULL;
 }
 
-static __always_inline void write_events(u32 size)
+static __always_inline void *write_events(struct writer *writer, u32 size)
 {
 	static u8 payload[MAX_PAYLOAD];
+	struct ktape_ring *ring = &writer->ring;
+	const double start = thread_ns();
 
-	for (u64 i = 0; i < NR_EVENTS; i++) {
-		const unsigned int level = ktape_ring_enter(&ring);
+	for (u64 i = NR_EVENTS / nr_writers; i; i--) {
+		const unsigned int level = ktape_ring_enter(ring);
 		const u64 time = read_counter();
 		void *room;
 
-		if (level || !ktape_ctf_try_reserve(&ring, time, 1, size, &room))
-			room = ktape_ctf_reserve(&ring, time, 1, size);
+		if (level || !ktape_ctf_try_reserve(ring, time, 1, size, &room))
+			room = ktape_ctf_reserve(ring, time, 1, size);
 		if (room)
 			memcpy(room, payload, size);
-		ktape_ring_commit(&ring, level);
+		ktape_ring_commit(ring, level);
 	}
+	writer->ns = thread_ns() - start;
+	ktape_ring_flush(ring, read_counter());
+	return NULL;
+}
+
+static void *write_exits(void *writer)
+{
+	return write_events(writer, sizeof(u32));
+}
+
+static void *write_switches(void *writer)
+{
+	return write_events(writer, MAX_PAYLOAD);
 }
 
 /* Returns nanoseconds per event, or exits if any went missing. */
-static __always_inline double time_events(u32 size)
+static double time_events(void *(*write)(void *writer))
 {
 	static const struct ktape_ring_ops ops = { seal, wake };
-	static u8 memory[2 * 4096 + NR_PACKETS * PACKET_SIZE] __attribute__((aligned(4096)));
 	struct ktape_ring_shape shape = { NR_PACKETS, PACKET_SIZE,
 					  sizeof(struct ktape_ctf_packet) };
+	struct writer *const end = writers + nr_writers;
 	pthread_t thread;
-	double ns;
+	double ns = 0;
 
-	memset(memory, 0, sizeof(memory));
-	memset(&ring, 0, sizeof(ring));
+	memset(writers, 0, sizeof(writers));
 	ktape_ring_lay_out(&shape, 4096);
-	ktape_ring_init(&ring, memory, &shape, &ops);
+	for (struct writer *writer = writers; writer < end; writer++)
+		ktape_ring_init(&writer->ring, writer->memory, &shape, &ops);
 	nr_read = 0;
 	is_writing = true;
 	pthread_create(&thread, NULL, reader, NULL);
-
-	ns = thread_ns();
-	write_events(size);
-	ns = thread_ns() - ns;
-
-	ktape_ring_flush(&ring, read_counter());
+	for (struct writer *writer = writers; writer < end; writer++)
+		pthread_create(&writer->thread, NULL, write, writer);
+	for (struct writer *writer = writers; writer < end; writer++) {
+		pthread_join(writer->thread, NULL);
+		ns += writer->ns;
+	}
 	__atomic_store_n(&is_writing, false, __ATOMIC_RELEASE);
 	pthread_join(thread, NULL);
 	read_packets();
@@ -126,10 +152,13 @@ int main(void)
 
 	for (u64 i = 0; i < NR_EVENTS; i++)
 		read_counter();
-	printf("The ring on this machine, in nanoseconds of the writer's CPU time per event:\n");
-	printf("  %5.1f  reading the counter, which the others include\n",
+	printf("The ring on this machine, in nanoseconds of a writer's CPU time per event.\n");
+	printf("Reading the counter, which they include, takes %.1f.\n",
 	       (thread_ns() - start) / NR_EVENTS);
-	printf("  %5.1f  a system call's exit\n", time_events(sizeof(u32)));
-	printf("  %5.1f  a sched_switch\n", time_events(MAX_PAYLOAD));
+	printf("%7s %20s %14s\n", "writers", "a system call's exit", "a sched_switch");
+	for (nr_writers = 1; nr_writers <= MAX_WRITERS; nr_writers *= 2) {
+		printf("%7u %20.1f", nr_writers, time_events(write_exits));
+		printf(" %14.1f\n", time_events(write_switches));
+	}
 	return 0;
 }

@@ -19,6 +19,7 @@
 #include <asm/nmi.h>
 #endif
 
+#include "compat.h"
 #include "inject.h"
 #include "source/declared.h"
 #include "source/sink.h"
@@ -139,8 +140,7 @@ static int writer(void *data)
 {
 	struct hrtimer *timer = data;
 
-	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	timer->function = on_timer;
+	hrtimer_setup(timer, on_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	hrtimer_start(timer, PERIOD_NS, HRTIMER_MODE_REL_PINNED_HARD);
 	while (!is_time_for(CONTEXT_TASK)) {
 		tick(CONTEXT_TASK);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Fires numbered events from task, interrupt and, on x86, NMI context at once.
+ * Fires numbered events from task, interrupt and NMI context at once.
  * They pose as system calls whose numbers have no name, which nothing else
  * makes. Writing N to the parameter "burst" fires N from the calling task, and
- * reading it gives the totals.
+ * reading it gives the totals. On x86 another CPU sends the NMIs. With "pmu",
+ * they are a cycle counter's overflows, if the kernel makes those NMIs.
  */
 #include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
+#include <linux/perf_event.h>
 #include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
 #ifdef CONFIG_X86
@@ -18,10 +20,14 @@
 #include "inject.h"
 
 #define PERIOD_US 100
+#define PERIOD_CYCLES 2000000
 
 static struct tracepoint *sys_enter;
 static unsigned int produced[NR_CONTEXTS], nested[NR_CONTEXTS], depth;
 static int target_cpu;
+
+static bool pmu;
+module_param(pmu, bool, 0400);
 
 static void fire(enum inject_context context)
 {
@@ -53,6 +59,28 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 }
 #endif
 
+#ifdef CONFIG_PERF_EVENTS
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	if (in_nmi())
+		fire(CONTEXT_NMI);
+}
+
+static struct perf_event *start_counter(void)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_HARDWARE,
+					.config = PERF_COUNT_HW_CPU_CYCLES,
+					.sample_period = PERIOD_CYCLES };
+
+	return pmu ? perf_event_create_kernel_counter(&attr, target_cpu, NULL, on_overflow, NULL) :
+		     NULL;
+}
+#else
+#define start_counter() NULL
+#endif
+
 /* Runs on another CPU. */
 static int pester(void *unused)
 {
@@ -71,6 +99,7 @@ static int pester(void *unused)
 static int burst_set(const char *text, const struct kernel_param *param)
 {
 	const enum inject_context deepest = IS_ENABLED(CONFIG_X86) ? CONTEXT_NMI : CONTEXT_IRQ;
+	struct perf_event *counter;
 	struct task_struct *thread;
 	unsigned int count, i;
 
@@ -82,12 +111,15 @@ static int burst_set(const char *text, const struct kernel_param *param)
 		return PTR_ERR(thread);
 	kthread_bind(thread, cpumask_any_but(cpu_online_mask, target_cpu));
 	wake_up_process(thread);
+	counter = start_counter();
 
 	for (i = 0; i < count || !READ_ONCE(nested[CONTEXT_IRQ]) || !READ_ONCE(nested[deepest]);
 	     i++) {
 		fire(CONTEXT_TASK);
 		cond_resched();
 	}
+	if (!IS_ERR_OR_NULL(counter))
+		perf_event_release_kernel(counter);
 	kthread_stop(thread);
 	msleep(20); /* for the last NMI */
 	return 0;

@@ -14,14 +14,14 @@ GUEST_PACKAGES=(busybox-static "${TOOL_LIBRARIES[@]}" babeltrace2 gzip sqlite3 l
 GUEST_PROGRAMS=(kexec-tools makedumpfile lttng-tools liblttng-ctl0)
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
 
+# shellcheck source=selftests/vm/kernels.sh
+. "$TOP/selftests/vm/kernels.sh"
+
 say() { printf 'ktape: %s\n' "$*" >&2; }
 die() {
 	say "$@"
 	exit 125
 }
-
-# is_guest ARCH SERIES
-is_guest() { [[ $1-$2 =~ ^((arm64|x86_64)-6\.(1|12)(-rt)?|arm64-6\.12-16k)$ ]]; }
 
 debian_arch() { if [ "$1" = x86_64 ]; then echo amd64; else echo "$1"; fi; }
 triplet() { if [ "$1" = arm64 ]; then echo aarch64-linux-gnu; else echo "$1-linux-gnu"; fi; }
@@ -57,22 +57,38 @@ install_missing() {
 # need_host PACKAGE...
 need_host() { locked host install_missing "$@"; }
 
-# private_apt DEBIAN_ARCH TOOL ARG...: apt with the host's sources and its own state.
-private_apt() {
-	local state=$CACHE/apt/$1
+# The host's own mirror, which has the other suites too.
+mirror() {
+	# shellcheck disable=SC2016 # apt's own variable
+	apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p | grep . ||
+		die "apt's sources have no bookworm; add it, and run apt-get update"
+}
 
+# The functions below use the host's sources, or the suite that their caller names in SUITE.
+apt_state() { echo "$CACHE/apt/${SUITE:+$SUITE-}$1"; }
+
+# private_apt DEBIAN_ARCH TOOL ARG...: apt with its own state.
+private_apt() {
+	local state sources=()
+
+	state=$(apt_state "$1")
 	mkdir -p "$state/lists/partial" "$state/archives/partial"
 	touch "$state/status"
+	if [ -n "${SUITE:-}" ]; then
+		[ -s "$state/sources.list" ] || echo "deb $(mirror) $SUITE main" >"$state/sources.list"
+		sources=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-)
+	fi
 	"$2" -o "APT::Architecture=$1" -o "APT::Architectures=$1" \
 		-o "Dir::State::lists=$state/lists" -o "Dir::State::status=$state/status" \
 		-o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)" \
-		-o Debug::NoLocking=1 "${@:3}"
+		-o Debug::NoLocking=1 "${sources[@]}" "${@:3}"
 }
 
 # Old lists name versions that have left the mirror, so they last an hour.
 refresh_lists() {
-	local stamp=$CACHE/apt/$1/fresh
+	local stamp
 
+	stamp=$(apt_state "$1")/fresh
 	[ -z "$(find "$stamp" -mmin -60 2>/dev/null)" ] || return 0
 	private_apt "$1" apt-get -qq update >&2 || say "some $1 package lists are out of date"
 	touch "$stamp"
@@ -87,8 +103,9 @@ dependency() {
 }
 
 unpack_locked() {
-	local mode=$1 arch=$2 dest=$3 archives=$CACHE/apt/$2/archives deb
+	local mode=$1 arch=$2 dest=$3 archives deb
 
+	archives=$(apt_state "$arch")/archives
 	shift 3
 	refresh_lists "$arch"
 	say "unpacking for $arch into $dest: $*"
@@ -143,28 +160,6 @@ add_disassembler() {
 	echo "${packages[*]}" >"$dir/.disassembler"
 }
 
-make_kernel() {
-	local dir=$1 arch meta image release common kbuild
-
-	arch=$(debian_arch "$2")
-	# Debian 12's own series has no number in its name.
-	meta=linux-image-${3%-16k}-$arch
-	[[ $3 != *-16k ]] || meta+=-16k
-	image=$(dependency "$arch" "${meta/-6.1-/-}" '^linux-image-')
-	release=${image#linux-image-}
-	common=$(dependency "$arch" "linux-headers-$release" '-common(-rt)?$')
-	kbuild=$(dependency "$arch" "linux-headers-$release" '^linux-kbuild-')
-	unpack alone "$arch" "$dir" "$image" "linux-headers-$release" "$common"
-	unpack alone "$(dpkg --print-architecture)" "$dir" "$kbuild"
-
-	echo "$release" >"$dir/release"
-	ln -s "boot/vmlinuz-$release" "$dir/vmlinuz"
-	ln -s "usr/src/linux-headers-$release" "$dir/headers"
-	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/headers/Makefile"
-	[ -d "$dir/lib/modules" ] || ln -s usr/lib "$dir/lib"
-	PATH=$PATH:/usr/sbin:/sbin depmod -b "$dir" "$release"
-}
-
 make_initrd() {
 	local dir=$1 kernel=$CACHE/kernel-$2-$3 n=10 module name
 
@@ -191,7 +186,7 @@ need_guest() {
 	need_host make gcc libc6-dev libelf1 cpio kmod xz-utils "$qemu" "${cross[@]}"
 	cached "root-$1" "${GUEST_PACKAGES[*]} ${GUEST_PROGRAMS[*]}" make_root "$1"
 	locked "root-$1" add_disassembler "$1"
-	cached "kernel-$1-$2" 1 make_kernel "$1" "$2"
+	need_kernel "$1" "$2"
 	# Keyed by name, so that checkouts with different init scripts can share the cache.
 	INITRD=initrd-$1-$2-$(cat "$TOP/selftests/vm/init" "$CACHE/kernel-$1-$2/release" \
 		<(echo "${BOOT_MODULES[*]}") | cksum | cut -d' ' -f1)
@@ -219,9 +214,7 @@ need_kernel_tools() {
 make_new_qemu() {
 	local dir=$1 mirror deb apt
 
-	# shellcheck disable=SC2016 # apt's own variable
-	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p)
-	[ -n "$mirror" ] || die "QEMU 10 is in bookworm-backports, and apt's sources have no bookworm"
+	mirror=$(mirror)
 	mkdir -p "$dir"/apt/{lists,archives}/partial "$dir/include"
 	printf '%s %s bookworm-backports main\n' deb "$mirror" deb-src "$mirror" >"$dir/apt/sources.list"
 	apt=(apt-get -qq -o "Dir::Etc::SourceList=$dir/apt/sources.list" -o Dir::Etc::SourceParts=-
@@ -267,9 +260,7 @@ build_module() {
 	done | while IFS=$'\t' read -r dir file; do
 		[ -L "$4/$file" ] || { mkdir -p "$4/$dir" && ln -s "$3/$file" "$4/$file"; }
 	done
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$CACHE/kernel-$1-$2/headers/" M="$4" \
-		ARCH="${1/x86_64/x86}" CROSS_COMPILE="$(triplet "$1")-" CC="$(triplet "$1")-gcc" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= KTAPE_SELFTESTS=y "${@:5}" modules >&2
+	kbuild "$1" "$2" M="$4" CONFIG_DEBUG_INFO_BTF_MODULES= KTAPE_SELFTESTS=y "${@:5}" modules >&2
 }
 
 # build_guest ARCH SERIES [MAKE_ARG...]: the modules and the programs, under build/guest.
