@@ -330,6 +330,8 @@ int ktape_session_switch(struct ktape_session *session, u32 id, const struct kta
 
 	mutex_lock(&session->lock);
 	err = check_open(session, selection);
+	if (!err && request->enables)
+		err = ktape_check_lockdown();
 	if (err)
 		ktape_filter_free(request->filter);
 	else
@@ -345,7 +347,8 @@ int ktape_session_add_function(struct ktape_session *session,
 	int err;
 
 	mutex_lock(&session->lock);
-	err = check_open(session, selection) ?: ktape_function_add(selection, attr);
+	err = check_open(session, selection) ?: ktape_check_lockdown();
+	err = err ?: ktape_function_add(selection, attr);
 	mutex_unlock(&session->lock);
 	return err;
 }

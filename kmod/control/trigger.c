@@ -175,7 +175,7 @@ int ktape_trigger_add(struct ktape_session *session, const struct ktape_trigger 
 	if (!is_valid(attr))
 		return -EINVAL;
 	mutex_lock(&session->lock);
-	ret = add_locked(session, attr);
+	ret = ktape_check_lockdown() ?: add_locked(session, attr);
 	mutex_unlock(&session->lock);
 	return ret;
 }

@@ -8,7 +8,10 @@
 #include "guest/numbers.h"
 
 #define SMALL " --buffer-size 64K --packet-size 16K"
-#define BALANCES "sets/cpuset.sched_load_balance"
+/* An isolated partition is not balanced. */
+#define ISOLATE                                                                                           \
+	"mkdir sets && mount -t cgroup2 none sets && cd sets && echo +cpuset >cgroup.subtree_control && " \
+	"mkdir one && echo 1 >one/cpuset.cpus && echo isolated >one/cpuset.cpus.partition"
 #define UNTIL(condition)                               \
 	"end=$(($(date +%%s) + 60)); until " condition \
 	"; do [ $(date +%%s) -lt $end ] || exit 1; usleep 100000; done"
@@ -216,13 +219,14 @@ TEST_F(guest, a_live_viewer_sees_events_and_idle_cpus_are_left_alone)
 	ASSERT_SH(0, UNTIL("grep -q 'fd = 200,' seen"));
 
 	/* The drain looks fifteen times. The scheduler would wake CPU 1 to balance the load. */
-	ASSERT_SH(0, "mkdir sets && mount -t cgroup -o cpuset none sets && echo 0 >" BALANCES);
+	ASSERT_SH(0, ISOLATE);
 	sleep(1);
 	pokes = count_pokes();
 	EXPECT_LT(0, pokes);
 	sleep(3);
 	EXPECT_GT(pokes + 8, count_pokes());
-	ASSERT_SH(0, "echo 1 >" BALANCES " && umount sets");
+	ASSERT_SH(0,
+		  "echo member >sets/one/cpuset.cpus.partition && rmdir sets/one && umount sets");
 
 	emit_numbers(301, 310);
 	ASSERT_SH(0, "ktape snapshot s -o net://localhost && ktape destroy s");

@@ -36,7 +36,7 @@ static const char *const events[] = {
 	"sock:inet_sock_set_state",
 	"task:task_newtask",
 	"task:task_rename",
-	"timer:hrtimer_init",
+	"timer:hrtimer_cancel",
 	"vmscan:mm_shrink_slab_start",
 	"workqueue:workqueue_activate_work",
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Numbered events that any process can make: calls of flock() with the number as the file. */
+/* Numbered events that any process can make: calls of inotify_rm_watch() with the number as the file. */
 #ifndef KTAPE_NUMBERS_H
 #define KTAPE_NUMBERS_H
 
@@ -7,14 +7,14 @@
 
 #include "guest/harness.h"
 
-#define NUMBER_EVENT "sys_enter_flock"
+#define NUMBER_EVENT "sys_enter_inotify_rm_watch"
 #define NUMBERED "--no-state-dump -e " NUMBER_EVENT
 #define SESSIONS "/sys/kernel/ktape/sessions/"
 
 static inline void emit_numbers(long first, long last)
 {
 	while (first <= last)
-		syscall(SYS_flock, first++, 0);
+		syscall(SYS_inotify_rm_watch, first++, 0);
 }
 
 struct numbers {
@@ -26,7 +26,7 @@ static inline struct numbers read_numbers(void)
 {
 	struct numbers numbers = {};
 
-	for (const char *at = out; (at = strstr(at, " sys_flock: ")); at++) {
+	for (const char *at = out; (at = strstr(at, " sys_inotify_rm_watch: ")); at++) {
 		const int64_t number = number_after(at, "fd = ");
 
 		if (!numbers.count++)

@@ -204,7 +204,7 @@ TEST_F(guest, failing_disk_is_named)
 		0,
 		"set -e; modprobe crc32c_generic || true; modprobe -a ext4 loop; mkdir small disk\n"
 		"mount -t tmpfs -o size=1m none small; truncate -s 16M small/image; mke2fs -F small/image\n"
-		"mount -t ext4 -o loop,errors=continue small/image disk");
+		"mount -t ext4 -o loop,errors=continue small/image disk; cat /dev/zero >small/rest || true");
 	EXPECT_EQ(
 		1,
 		sh("ktape record -o disk/t --no-state-dump -e getppid -- sh -c 'workload getppid 100000; echo done'"));

@@ -35,8 +35,8 @@ TEST_F(guest, the_trace_runs_from_the_starting_event_to_the_stopping_one)
 		4,
 		count_matches(
 			out,
-			"ktape_trigger: . cpu_id = 1 .* cause = \"sys_flock\", keep_ns = 0, tid = [0-9]+, comm = \"trigger_test\""));
-	ASSERT_SH(0, "babeltrace2 t | grep flock | grep -B1 -m1 '\"stop\"'");
+			"ktape_trigger: . cpu_id = 1 .* cause = \"sys_inotify_rm_watch\", keep_ns = 0, tid = [0-9]+, comm = \"trigger_test\""));
+	ASSERT_SH(0, "babeltrace2 t | grep inotify_rm_watch | grep -B1 -m1 '\"stop\"'");
 	EXPECT_MATCH(out, "fd = 150,");
 }
 

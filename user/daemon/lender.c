@@ -51,11 +51,21 @@ static void lend(struct drain *drain, struct stream *stream, enum parcel_kind ki
 	lender_send(drain, &loan->errand);
 }
 
+/* A killed daemon's parcel cannot be made again if it has been overwritten, but may have arrived. */
+static void skip_if_overwritten(struct stream *stream)
+{
+	struct progress *progress = &((struct loan *)stream->own)->progress;
+
+	if (progress->source != SOURCE_NONE && stream_has_passed(stream, progress->peek.seq))
+		progress->nr_parcels++;
+}
+
 static int lend_packet(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan = stream->own;
 	struct portion portion;
 
+	skip_if_overwritten(stream);
 	loan->progress.peek.seq = stream->packet.seq;
 	note_progress(drain, stream, SOURCE_SEALED);
 	if (portion_of_sealed(&loan->progress.portions, stream, lender_of(drain)->info.uuid,
@@ -92,6 +102,7 @@ static int lend_open(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan = stream->own;
 	struct progress *progress = &loan->progress;
+	const bool is_repeat = progress->source == SOURCE_OPEN;
 	struct portion portion;
 	int ret;
 
@@ -100,6 +111,8 @@ static int lend_open(struct drain *drain, struct stream *stream)
 			      &progress->peek, &portion);
 	if (ret > 0)
 		lend(drain, stream, PARCEL_PACKET, &portion);
+	else if (is_repeat)
+		skip_if_overwritten(stream);
 	ret = ret ? MIN(ret, 0) : lend_silence(drain, stream, &progress->peek);
 	if (!loan->is_out)
 		note_progress(drain, stream, SOURCE_NONE);
@@ -252,19 +265,6 @@ static int lender_completed(struct drain *drain, struct stream *stream, uint32_t
 	return (stream ? advance(drain, stream) : own_completed(drain, tag)) ?: go_on(drain);
 }
 
-/* A parcel whose packet has since been overwritten cannot be made again, but may have arrived. */
-static void resume_progress(struct drain *drain, struct stream *stream)
-{
-	struct progress *progress = &((struct loan *)stream->own)->progress;
-
-	ledger_get(drain->ledger, LEDGER_LOAN, stream->file.place, progress, sizeof(*progress));
-	lender_of(drain)->chunks.nr_in_capture += progress->is_in_capture;
-	if (progress->source != SOURCE_NONE && stream_has_passed(stream, progress->peek.seq)) {
-		progress->nr_parcels++;
-		progress->source = SOURCE_NONE;
-	}
-}
-
 static int lender_start_stream(struct drain *drain, struct stream *stream)
 {
 	struct loan *loan;
@@ -275,7 +275,9 @@ static int lender_start_stream(struct drain *drain, struct stream *stream)
 	if (!loan)
 		return fail("out of memory");
 	stream->own = loan;
-	resume_progress(drain, stream);
+	ledger_get(drain->ledger, LEDGER_LOAN, stream->file.place, &loan->progress,
+		   sizeof(loan->progress));
+	lender_of(drain)->chunks.nr_in_capture += loan->progress.is_in_capture;
 	loan->is_out = true;
 	loan->errand = (struct errand){
 		.kind = ERRAND_STREAM,
