@@ -122,8 +122,9 @@ err_disown:
 	return err;
 }
 
+/* @reader is woken when there is a file to scan, until ktape_hints_destroy(). */
 struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
-				       const struct ktape_hint_ops *ops)
+				       const struct ktape_hint_ops *ops, wait_queue_head_t *reader)
 {
 	struct ktape_hints *hints = kzalloc(sizeof(*hints), GFP_KERNEL);
 	int err;
@@ -135,7 +136,7 @@ struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct
 	hints->client = (struct ktape_step_client){ client_hint, client_start, client_list,
 						    client_scan, client_wait };
 	ktape_maps_init(&hints->maps, domain->journal);
-	ktape_sites_init(&hints->sites, scope);
+	ktape_sites_init(&hints->sites, scope, reader);
 	err = ktape_capture_init(&hints->capture, domain, ops) ?: take_over(hints);
 	if (!err)
 		return hints;
@@ -246,9 +247,9 @@ struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints)
 	return &hints->maps.lines;
 }
 
-__poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table)
+bool ktape_hints_has_scans(const struct ktape_hints *hints)
 {
-	return ktape_scans_poll(&hints->sites.scans, file, table);
+	return READ_ONCE(hints->sites.scans.nr_untaken);
 }
 
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie)

@@ -3,7 +3,7 @@
 #ifndef KTAPE_HINT_H
 #define KTAPE_HINT_H
 
-#include <linux/poll.h>
+#include <linux/wait.h>
 
 #include "format/tsdl.h"
 #include "source/scope.h"
@@ -36,7 +36,7 @@ enum ktape_exempt {
 #ifdef KTAPE_HINTS
 
 struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain, struct ktape_scope *scope,
-				       const struct ktape_hint_ops *ops);
+				       const struct ktape_hint_ops *ops, wait_queue_head_t *reader);
 int ktape_hints_add_xtrace(struct ktape_hints *hints, const struct ktape_channel_attr *attr, u32 id,
 			   struct ktape_channel **channels);
 void ktape_hints_run(struct ktape_hints *hints, bool run);
@@ -47,7 +47,7 @@ void ktape_hints_count(const struct ktape_hints *hints, struct ktape_session_inf
 void ktape_hints_exempt(struct ktape_hints *hints, enum ktape_exempt role, pid_t tgid);
 struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints);
 
-__poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file, poll_table *table);
+bool ktape_hints_has_scans(const struct ktape_hints *hints);
 struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie);
 int ktape_hints_end_scan(struct ktape_hints *hints, const struct ktape_scan *scan);
 void ktape_hints_exit(void);
@@ -60,7 +60,8 @@ static inline void ktape_hints_exit(void)
 
 static inline struct ktape_hints *ktape_hints_create(const struct ktape_domain *domain,
 						     struct ktape_scope *scope,
-						     const struct ktape_hint_ops *ops)
+						     const struct ktape_hint_ops *ops,
+						     wait_queue_head_t *reader)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
@@ -102,10 +103,9 @@ static inline struct ktape_metadata *ktape_hints_maps(struct ktape_hints *hints)
 	return NULL;
 }
 
-static inline __poll_t ktape_hints_poll(struct ktape_hints *hints, struct file *file,
-					poll_table *table)
+static inline bool ktape_hints_has_scans(const struct ktape_hints *hints)
 {
-	return 0;
+	return false;
 }
 
 static inline struct file *ktape_hints_next_scan(struct ktape_hints *hints, u32 *cookie)

@@ -12,12 +12,13 @@
 /* A task goes on without an answer after this long. The answer still takes effect. */
 #define PATIENCE (10 * HZ)
 
-void ktape_scans_init(struct ktape_scans *scans)
+void ktape_scans_init(struct ktape_scans *scans, wait_queue_head_t *asked)
 {
 	mutex_init(&scans->lock);
 	hash_init(scans->files);
 	INIT_LIST_HEAD(&scans->queue);
-	init_waitqueue_head(&scans->changed);
+	scans->asked = asked;
+	init_waitqueue_head(&scans->answered);
 }
 
 /* Drops the lock. It is taken under mmap_lock, so no file system may be called with it. */
@@ -27,7 +28,7 @@ static void settle_and_unlock(struct ktape_scans *scans, struct ktape_scanned *s
 	/* Pairs with the acquire in ktape_scanned_is_answered(). */
 	smp_store_release(&scanned->is_answered, true);
 	mutex_unlock(&scans->lock);
-	wake_up_all(&scans->changed);
+	wake_up_all(&scans->answered);
 	path_put(&scanned->path);
 }
 
@@ -107,7 +108,7 @@ static struct ktape_scanned *enqueue(struct ktape_scans *scans, const struct fil
 	hash_add_rcu(scans->files, &scanned->node, scanned->inode);
 	list_add_tail(&scanned->link, &scans->queue);
 	WRITE_ONCE(scans->nr_untaken, scans->nr_untaken + 1);
-	wake_up_all(&scans->changed);
+	wake_up_all(scans->asked);
 	return scanned;
 }
 
@@ -128,7 +129,7 @@ void ktape_scans_wait(struct ktape_scans *scans, const struct ktape_scanned *sca
 {
 	const long left = max_t(long, scanned->deadline - jiffies, 0);
 
-	if (!wait_event_killable_timeout(scans->changed, ktape_scanned_is_answered(scanned), left))
+	if (!wait_event_killable_timeout(scans->answered, ktape_scanned_is_answered(scanned), left))
 		atomic64_inc(&scans->nr_missed);
 }
 
@@ -143,12 +144,6 @@ void ktape_scans_reoffer(struct ktape_scans *scans)
 		scanned->cookie = 0;
 	}
 	mutex_unlock(&scans->lock);
-}
-
-__poll_t ktape_scans_poll(struct ktape_scans *scans, struct file *file, poll_table *table)
-{
-	poll_wait(file, &scans->changed, table);
-	return READ_ONCE(scans->nr_untaken) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 static struct ktape_scanned *find_queued(struct ktape_scans *scans, u32 cookie)

@@ -5,7 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/hashtable.h>
-#include <linux/poll.h>
+#include <linux/wait.h>
 #include <ktape/uapi.h>
 
 /* One version of one file. It holds no reference to the file once it is answered. */
@@ -28,7 +28,8 @@ struct ktape_scans {
 	struct mutex lock;
 	DECLARE_HASHTABLE(files, 8); /* entries are only added, at the front */
 	struct list_head queue;
-	wait_queue_head_t changed;
+	wait_queue_head_t *asked; /* the reader waits here; not used once closed */
+	wait_queue_head_t answered;
 	unsigned int nr_untaken;
 	u32 last_cookie;
 	bool is_closed;
@@ -36,7 +37,7 @@ struct ktape_scans {
 	atomic64_t nr_missed;
 };
 
-void ktape_scans_init(struct ktape_scans *scans);
+void ktape_scans_init(struct ktape_scans *scans, wait_queue_head_t *asked);
 void ktape_scans_close(struct ktape_scans *scans);
 void ktape_scans_free(struct ktape_scans *scans);
 
@@ -46,7 +47,6 @@ const struct ktape_scanned *ktape_scans_find(struct ktape_scans *scans, const st
 					     const struct ktape_scanned *after);
 
 void ktape_scans_reoffer(struct ktape_scans *scans);
-__poll_t ktape_scans_poll(struct ktape_scans *scans, struct file *file, poll_table *table);
 struct file *ktape_scans_next(struct ktape_scans *scans, u32 *cookie);
 int ktape_scans_answer(struct ktape_scans *scans, const struct ktape_scan *answer);
 

@@ -27,9 +27,10 @@
 #include "arm64/patch.h"
 #include "arm64/sites.h"
 
-void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope)
+void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope,
+		      wait_queue_head_t *asked)
 {
-	ktape_scans_init(&sites->scans);
+	ktape_scans_init(&sites->scans, asked);
 	init_rwsem(&sites->updating);
 	xa_init(&sites->neighbours);
 	sites->scope = scope;

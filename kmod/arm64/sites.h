@@ -19,7 +19,8 @@ struct ktape_sites {
 	bool wants_start; /* it has yet to be reached */
 };
 
-void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope);
+void ktape_sites_init(struct ktape_sites *sites, struct ktape_scope *scope,
+		      wait_queue_head_t *asked);
 void ktape_sites_free(struct ktape_sites *sites);
 int ktape_sites_set_start(struct ktape_sites *sites, u64 address);
 bool ktape_sites_pass_start(struct ktape_sites *sites, u64 pc);

@@ -141,7 +141,7 @@ int ktape_session_need_hints(struct ktape_session *session)
 		return 0;
 	if (!session->scope)
 		return -EINVAL;
-	hints = ktape_hints_create(&session->domain, session->scope, &ops);
+	hints = ktape_hints_create(&session->domain, session->scope, &ops, &session->changed);
 	if (IS_ERR(hints))
 		return PTR_ERR(hints);
 	/* Pairs with the acquire in ktape_session_hints(). */

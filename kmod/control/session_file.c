@@ -3,6 +3,7 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/poll.h>
 
 #include "control/files.h"
 #include "control/ioctl.h"
@@ -276,19 +277,21 @@ static long session_ioctl(struct file *file, unsigned int command, unsigned long
 	}
 }
 
+/* One queue serves every event: io_uring can fail to rearm a poll that waits on two. */
 static __poll_t session_poll(struct file *file, poll_table *table)
 {
 	struct ktape_session *session = file->private_data;
 	const struct ktape_snapshot_state *snapshot = &session->snapshot;
-	struct ktape_hints *hints = ktape_session_hints(session);
+	const struct ktape_hints *hints;
 
 	poll_wait(file, &session->changed, table);
+	hints = ktape_session_hints(session);
 	if (READ_ONCE(session->state) == KTAPE_STATE_DESTROYED)
 		return EPOLLHUP;
 	return (ktape_session_has_new_streams(session) ? EPOLLPRI : 0) |
 	       (READ_ONCE(snapshot->is_held) && !READ_ONCE(snapshot->is_open) ? EPOLLRDBAND : 0) |
 	       (READ_ONCE(session->is_triggered) ? EPOLLRDHUP : 0) |
-	       (hints ? ktape_hints_poll(hints, file, table) : 0);
+	       (hints && ktape_hints_has_scans(hints) ? EPOLLIN | EPOLLRDNORM : 0);
 }
 
 static int session_release(struct inode *inode, struct file *file)

@@ -136,15 +136,10 @@ static void hurry(struct drain *drain, enum urgency urgency)
 		drain->mover->hurry(drain, urgency);
 }
 
-static bool is_hangup(int events)
-{
-	return events < 0 || events & POLLHUP;
-}
-
 /* A CPU may have come online just before the end, so a hangup means that too. */
 static void session_completed(struct drain *drain, int events)
 {
-	drain->has_hung_up = is_hangup(events);
+	drain->has_hung_up = events & POLLHUP;
 	events = (drain->has_hung_up ? EVENT_NEW_STREAM : events) & drain->session_events;
 	if (events & EVENT_NEW_STREAM &&
 	    (streams_open_new(&drain->streams, drain->session) || start_new_streams(drain))) {
@@ -184,7 +179,7 @@ void drain_saved(struct drain *drain, enum snapshot_kind kind, int result,
 /* A trigger may have fired just before the end. */
 static void snapshot_completed(struct drain *drain, int events)
 {
-	drain->is_last_look = is_hangup(events);
+	drain->is_last_look = events & POLLHUP;
 	if (drain->skips_held)
 		drain_saved(drain, SNAPSHOT_TRIGGERED, 0, NULL);
 	else
@@ -218,6 +213,11 @@ static int dispatch(struct drain *drain, uint32_t tag, int result)
 	}
 	if (tag >= TAG_MOVER)
 		return drain->mover->completed(drain, NULL, tag - TAG_MOVER, result);
+	if (result < 0) {
+		say("cannot wait for the session: %s; ending it", strerror(-result));
+		drain_fail(drain);
+		result = POLLHUP;
+	}
 	(tag == TAG_SESSION ? session_completed : snapshot_completed)(drain, result);
 	return 0;
 }
