@@ -85,7 +85,9 @@ static void warn(const struct handover *self)
 	    strerror(errno));
 }
 
-int handover_begin(struct handover *self, const char *root, int session)
+/* A pipe dies with its writer, so "-o -" gets no ledgers. */
+int handover_begin(struct handover *self, const char *root, int session,
+		   const struct delivery *delivery)
 {
 	*self = (struct handover){};
 	handover_name_folder(self->path, root, session);
@@ -96,6 +98,8 @@ int handover_begin(struct handover *self, const char *root, int session)
 		if (!lock_folder(self->dir) ||
 		    (!faccessat(self->dir, PLAN, F_OK, 0) && !await_no_reader(session)))
 			return fail(HAS_A_READER);
+		if (delivery->address.kind == ADDRESS_STDIO)
+			return 0;
 		self->loop = ledger_create(self->dir, LOOP);
 		self->outlet = self->loop ? ledger_create(self->dir, OUTLET) : NULL;
 	}
@@ -137,14 +141,14 @@ static int write_plan(int dir, const struct handover_plan *plan)
 	return is_written ? renameat(dir, PLAN DRAFT, dir, PLAN) : -1;
 }
 
-/* A pipe dies with its writer, so "-o -" gets no plan. */
 void handover_publish(struct handover *self, const char *name, const struct delivery *delivery,
 		      bool is_flight)
 {
-	if (self->dir >= 0)
-		unlinkat(self->dir, PLAN, 0);
-	if (!self->loop || delivery->address.kind == ADDRESS_STDIO)
+	if (!self->loop) {
+		handover_close(self, true);
 		return;
+	}
+	unlinkat(self->dir, PLAN, 0);
 	make_plan(&self->plan, name, delivery);
 	self->plan.is_flight = is_flight;
 	if (ledger_install(self->loop) || ledger_install(self->outlet) ||
@@ -200,9 +204,10 @@ void handover_close(struct handover *self, bool is_finished)
 	close_ledgers(self);
 	if (self->dir < 0)
 		return;
-	if (is_finished)
+	if (is_finished || faccessat(self->dir, PLAN, F_OK, 0))
 		remove_folder(self->path, self->dir);
 	close(self->dir);
+	self->dir = -1;
 }
 
 int handover_read_plan(const char *path, struct handover_plan *plan)

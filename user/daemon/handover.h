@@ -41,7 +41,8 @@ struct handover {
 #define HANDOVER_NOT_NEEDED 1
 
 /* For a daemon. Those that return an int return -1 after saying what went wrong. */
-int handover_begin(struct handover *handover, const char *root, int session);
+int handover_begin(struct handover *handover, const char *root, int session,
+		   const struct delivery *delivery);
 /* From here on, the next daemon goes on with this one's trace. */
 void handover_publish(struct handover *handover, const char *name, const struct delivery *delivery,
 		      bool is_flight);

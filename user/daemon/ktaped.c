@@ -115,7 +115,7 @@ static int begin(struct drain_plan *plan, int ready)
 	const int session = connect_session(plan->name);
 	struct handover handover;
 
-	if (session < 0 || handover_begin(&handover, HANDOVER_ROOT, session))
+	if (session < 0 || handover_begin(&handover, HANDOVER_ROOT, session, plan->delivery))
 		return EXIT_FAILURE;
 	return serve(session, plan, &handover, ready);
 }
