@@ -99,7 +99,7 @@ TEST_F(guest, bad_filter_is_shown_with_a_caret_and_the_fields)
 	EXPECT_GT(12, count_matches(err, "."));
 	ASSERT_SH(2, RECORD "-e 'sched_switch,irq:*,!sched_switch' --filter next_tid true");
 	ASSERT_SH(2, "ktape start s -o t --function vfs_read --filter 'cuont > 1'");
-	EXPECT_MATCH(err, "did you mean 'count'");
+	EXPECT_EQ(HAS_BTF, count_matches(err, "did you mean 'count'"));
 	ASSERT_SH(0, "ls; ktape status");
 	EXPECT_STREQ("no sessions\n", out);
 

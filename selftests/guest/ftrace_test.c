@@ -58,6 +58,7 @@ static const char workload[] =
 	"mkdir groups/compared; rmdir groups/compared\n"
 	"mount -t ext4 -o loop image disk; echo text >disk/file; umount disk\n"
 	"echo 1K >groups/memory.reclaim; echo 4K >groups/memory.reclaim\n"
+	"[ -e groups/memory.stat ] || echo 2 >/proc/sys/vm/drop_caches\n"
 	"ping -c 1 127.0.0.1; nc 127.0.0.1 1; usleep 1000\n"
 	"kill -URG $$\n";
 

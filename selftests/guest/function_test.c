@@ -8,6 +8,7 @@
 
 TEST_F(guest, kernel_function_has_named_arguments_and_a_signed_result)
 {
+	NEED_BTF();
 	ASSERT_SH(
 		0, RECORD
 		"--function vfs_write --filter 'count == 77 || ret < 0' -- sh -c 'dd if=/dev/zero of=/dev/full bs=77 count=1; true'");
@@ -23,6 +24,7 @@ TEST_F(guest, kernel_function_has_named_arguments_and_a_signed_result)
 
 TEST_F(guest, function_of_a_module_is_described_too)
 {
+	NEED_BTF();
 	ASSERT_SH(0, RECORD "--function v9fs_file_open -e '!function:*_return' -- cat /job/series");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_MATCH(out, "v9fs_file_open_entry: .*inode = 0xFFFF[0-9A-F]+, file = 0xFFFF");
@@ -93,7 +95,7 @@ TEST_F(guest, refusals_give_the_next_step)
 		const char *function;
 		const char *message;
 	} cases[] = {
-		{ 1, "vfs_raed", "no function 'vfs_raed'; did you mean 'vfs_read'" },
+		{ 1, "vfs_raed", "no function 'vfs_raed'; " },
 		{ 2, "'vfs read'", "does not name a function" },
 		{ 2, CALLEE ":", "does not name a function" },
 		{ 1, "none:main", "cannot open 'none': No such file" },
@@ -106,6 +108,8 @@ TEST_F(guest, refusals_give_the_next_step)
 		{ 1, LIBC ":memcpy", "is an IFUNC" },
 	};
 
+	ASSERT_SH(1, RECORD "--function vfs_raed true");
+	EXPECT_EQ(HAS_BTF, count_matches(err, "did you mean 'vfs_read'"));
 	ASSERT_SH(0, "workload write-compat compat");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		ASSERT_SH(cases[i].status, RECORD "--function %s true", cases[i].function);

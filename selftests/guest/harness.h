@@ -39,6 +39,14 @@
 		ASSERT_SH(0, "babeltrace2 %s", path);				\
 		ASSERT_STREQ("", err);						\
 	} while (0)
+
+/* Named arguments and suggestions come from there. */
+#define HAS_BTF (!access("/sys/kernel/btf/vmlinux", F_OK))
+#define NEED_BTF()								\
+	do {									\
+		if (!HAS_BTF)							\
+			SKIP(return, "this kernel has no BTF");			\
+	} while (0)
 /* clang-format on */
 
 /* Gives each test an empty working directory, and clears up after it. */

@@ -343,7 +343,7 @@ static int live(struct delivery *given, unsigned int seed)
 	if (kept->has_plan)
 		mortal_arm(seed);
 	ret = kept->has_plan ? handover_resume(&handover, "run", session[0], &inherited) :
-			       handover_begin(&handover, "run", session[0]);
+			       handover_begin(&handover, "run", session[0], given);
 	if (ret == HANDOVER_NOT_NEEDED) {
 		handover_close(&handover, true);
 		return EXIT_SUCCESS;
