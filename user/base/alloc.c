@@ -20,14 +20,20 @@ void *grow(void *array, size_t count, size_t element_size)
 	return or_exit(reallocarray(array, count ? 2 * count : 1, element_size));
 }
 
+char *format_list(const char *format, va_list args)
+{
+	char *text;
+
+	return or_exit(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *format_text(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = format_list(format, args);
 	va_end(args);
-	return or_exit(text);
+	return text;
 }

@@ -3,6 +3,7 @@
 #ifndef KTAPE_ALLOC_H
 #define KTAPE_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/message.h"
@@ -10,6 +11,7 @@
 __attribute__((returns_nonnull)) void *or_exit(void *allocated);
 /* Makes sure of room for element @count in an array that only this function has sized. */
 __attribute__((returns_nonnull)) void *grow(void *array, size_t count, size_t element_size);
+__attribute__((format(printf, 1, 0))) char *format_list(const char *format, va_list args);
 PRINTF_LIKE char *format_text(const char *format, ...);
 
 #endif /* KTAPE_ALLOC_H */

@@ -14,10 +14,9 @@ void problem(struct problems *problems, const char *format, ...)
 	if (problems->count++ >= MAX_SHOWN_PROBLEMS)
 		return;
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = format_list(format, args);
 	va_end(args);
-	problems->shown[problems->count - 1] = or_exit(text);
+	problems->shown[problems->count - 1] = text;
 	if (problems->is_quiet)
 		return;
 	fflush(stdout);

@@ -49,10 +49,9 @@ void out_format(struct out *out, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = format_list(format, args);
 	va_end(args);
-	out_text(out, or_exit(text));
+	out_text(out, text);
 	free(text);
 }
 
