@@ -23,11 +23,28 @@
 #define PERIOD_CYCLES 2000000
 
 static struct tracepoint *sys_enter;
+static void (*ctf_probe)(void *data, struct pt_regs *regs, long number);
 static unsigned int produced[NR_CONTEXTS], nested[NR_CONTEXTS], depth;
 static int target_cpu;
 
 static bool pmu;
 module_param(pmu, bool, 0400);
+
+/* The tracepoint's other probes, such as XRay's, rightly count on a task with interrupts on. */
+static void find_ctf_probe(void)
+{
+	struct tracepoint_func *probe;
+	char name[32];
+
+	ctf_probe = NULL;
+	preempt_disable();
+	for (probe = rcu_dereference_raw(sys_enter->funcs); probe && probe->func; probe++) {
+		snprintf(name, sizeof(name), "%ps", probe->func);
+		if (!strcmp(name, "probe_enter [ktape]"))
+			ctf_probe = probe->func;
+	}
+	preempt_enable();
+}
 
 static void fire(enum inject_context context)
 {
@@ -37,9 +54,10 @@ static void fire(enum inject_context context)
 	preempt_disable();
 	nested[context] += READ_ONCE(depth) > 0;
 	WRITE_ONCE(depth, depth + 1);
-	for (probe = rcu_dereference_raw(sys_enter->funcs); probe && probe->func; probe++)
-		((void (*)(void *, struct pt_regs *, long))probe->func)(
-			probe->data, task_pt_regs(current), number);
+	for (probe = rcu_dereference_raw(sys_enter->funcs); probe && probe->func; probe++) {
+		if (probe->func == ctf_probe)
+			ctf_probe(probe->data, task_pt_regs(current), number);
+	}
 	WRITE_ONCE(depth, depth - 1);
 	preempt_enable();
 }
@@ -105,6 +123,7 @@ static int burst_set(const char *text, const struct kernel_param *param)
 
 	if (kstrtouint(text, 0, &count) || num_online_cpus() < 2)
 		return -EINVAL;
+	find_ctf_probe();
 	target_cpu = raw_smp_processor_id();
 	thread = kthread_create(pester, NULL, "pester");
 	if (IS_ERR(thread))
