@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdint.h>
 
+#include "base/array.h"
+
 /* What an instruction needs around it. */
 enum setting {
 	INTEGER,
@@ -95,7 +97,7 @@ static const struct form {
 	{ "any-vector", VECTOR, 0x0e000000, 0x0e000000 },
 };
 
-#define NR_FORMS (sizeof(forms) / sizeof(forms[0]))
+#define NR_FORMS ARRAY_SIZE(forms)
 
 /* In random_enter.S. */
 void random_enter(const void *code, const void *values);

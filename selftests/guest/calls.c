@@ -9,13 +9,18 @@
 #include <ktape/ktape.h>
 #include <ktape/ovni_uapi.h>
 
+#include "base/array.h"
 #include "guest/calls.h"
 #include "guest/shell.h"
 
 #define PACKET (16U << 10)
 #define BUFFER (ARENA + 4096)
 
-#define ARG(type, ...) &(const struct type){ sizeof(struct type), __VA_ARGS__ }, sizeof(struct type)
+#define ARG(type, ...)                                           \
+	.size = sizeof(struct type), .arg = &(const struct type) \
+	{                                                        \
+		sizeof(struct type), __VA_ARGS__                 \
+	}
 #define CALL(command, on, gives, ...)                                               \
 	{                                                                           \
 #command, KTAPE_IOC_##command, FILE_##on, FILE_##gives, __VA_ARGS__ \
@@ -83,7 +88,7 @@ const struct call calls[] = {
 	CALL(MAPS, SESSION, NONE, TEXT),
 };
 
-const size_t nr_calls = sizeof(calls) / sizeof(calls[0]);
+const size_t nr_calls = ARRAY_SIZE(calls);
 int files[NR_FILE_KINDS];
 
 void calls_begin(void)

@@ -8,7 +8,8 @@
 
 TEST_F(guest, kernel_function_has_named_arguments_and_a_signed_result)
 {
-	NEED_BTF();
+	if (!HAS_BTF)
+		SKIP(return, "this kernel has no BTF");
 	ASSERT_SH(
 		0, RECORD
 		"--function vfs_write --filter 'count == 77 || ret < 0' -- sh -c 'dd if=/dev/zero of=/dev/full bs=77 count=1; true'");
@@ -24,7 +25,8 @@ TEST_F(guest, kernel_function_has_named_arguments_and_a_signed_result)
 
 TEST_F(guest, function_of_a_module_is_described_too)
 {
-	NEED_BTF();
+	if (!HAS_BTF)
+		SKIP(return, "this kernel has no BTF");
 	ASSERT_SH(0, RECORD "--function v9fs_file_open -e '!function:*_return' -- cat /job/series");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_MATCH(out, "v9fs_file_open_entry: .*inode = 0xFFFF[0-9A-F]+, file = 0xFFFF");

@@ -42,11 +42,6 @@
 
 /* Named arguments and suggestions come from there. */
 #define HAS_BTF (!access("/sys/kernel/btf/vmlinux", F_OK))
-#define NEED_BTF()								\
-	do {									\
-		if (!HAS_BTF)							\
-			SKIP(return, "this kernel has no BTF");			\
-	} while (0)
 /* clang-format on */
 
 /* Gives each test an empty working directory, and clears up after it. */

@@ -35,7 +35,7 @@ static void check_module(struct __test_metadata *_metadata)
 		  "cat memory_used");
 	EXPECT_STREQ("0\n", out);
 	ASSERT_SH(0,
-		  "rmmod ktape && insmod /ktape.ko && "
+		  "rmmod ktape && insmod /ktape.ko &&\n"
 		  "ktape record -o t -F --no-state-dump -e sys_enter_getppid workload getppid 9");
 	EXPECT_MATCH(err, "recorded 9 events");
 }

@@ -154,7 +154,7 @@ TEST_F(guest, and_its_trace_can_be_repaired)
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
 		ASSERT_SH(
 			128 + SIGKILL,
-			"rm -rf t u; ktape record -o t -F -e getppid --packet-size 16K %s -- sh -c '"
+			"rm -rf t u; ktape record -o t -F -e getppid --packet-size 16K %s -- sh -c '\n"
 			"workload getppid 9999999 & until [ $(du -s t | cut -f1) -gt 150 ]; do usleep 9999; done\n"
 			"kill -KILL $PPID $!'",
 			options[i]);

@@ -19,7 +19,7 @@ TEST_F(guest, strangers_control_nothing_whatever_the_files_modes)
 	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++) {
 		ASSERT_SH(1, "%s ktape stop s", strangers[i]);
 		EXPECT_MATCH(err, "no permission to open /dev/ktape");
-		sh("%s sh -c 'for file in $(cat writable); do echo 1 | dd of=$file 2>&1 | "
+		sh("%s sh -c 'for file in $(cat writable); do echo 1 | dd of=$file 2>&1 |\n"
 		   "grep -q \"not permitted\" && echo refused || echo $file; done' | uniq",
 		   strangers[i]);
 		EXPECT_STREQ("refused\n", out);

@@ -19,6 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "guest/shell.h"
 
 static void *call_getppid(void *count)
@@ -218,7 +219,7 @@ static int without_io_uring(char **args)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	const struct sock_fprog program = { sizeof(filter) / sizeof(filter[0]), filter };
+	const struct sock_fprog program = { ARRAY_SIZE(filter), filter };
 
 	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) || execvp(args[0], args);
 }

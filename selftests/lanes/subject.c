@@ -18,6 +18,8 @@
 #include <ktape/event.h>
 #include <ktape/ovni.h>
 
+#include "base/array.h"
+
 /* The compiler must leave each call as it is written. */
 #ifdef __clang__
 #define PROBED __attribute__((noinline))
@@ -349,7 +351,7 @@ int main(int argc, char **argv)
 	};
 
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenes); i++) {
 		if (!strcmp(argv[1], scenes[i].name)) {
 			scenes[i].run();
 			return 0;

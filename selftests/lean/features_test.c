@@ -15,7 +15,7 @@ TEST_F(guest, default_events_are_recorded)
 
 TEST_F(guest, snapshots_triggers_and_ovni_work)
 {
-	ASSERT_SH(0, "ktape start s --flight --trigger 'stop on user:mark' && ktape mark end && "
+	ASSERT_SH(0, "ktape start s --flight --trigger 'stop on user:mark' && ktape mark end &&\n"
 		     "ktape snapshot s -o t");
 	ASSERT_CLEAN_CTF("t");
 	EXPECT_MATCH(out, " ktape_trigger: ");

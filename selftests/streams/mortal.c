@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The linker puts these around the C library's calls. A kill can also cut a write in half. */
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -30,28 +33,65 @@ void mortal_tick(void)
 		raise(SIGKILL);
 }
 
-#define MORTAL(type, name, parameters, before, ...)  \
-	type __real_##name parameters;               \
-	type __wrap_##name parameters                \
-	{                                            \
-		type result;                         \
-                                                     \
-		if (is_due()) {                      \
-			before;                      \
-			raise(SIGKILL);              \
-		}                                    \
-		result = __real_##name(__VA_ARGS__); \
-		mortal_tick();                       \
-		return result;                       \
-	}
+/* A moment after each call, whose result this passes on. */
+static long survive(long result)
+{
+	mortal_tick();
+	return result;
+}
 
-MORTAL(ssize_t, write, (int fd, const void *data, size_t size), __real_write(fd, data, size / 2),
-       fd, data, size)
-MORTAL(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at),
-       __real_pwrite(fd, data, size < 4096 ? 0 : size / 2, at), fd, data, size, at)
-MORTAL(int, ftruncate, (int fd, off_t size), , fd, size)
-MORTAL(int, unlinkat, (int dir, const char *name, int flags), , dir, name, flags)
-MORTAL(int, mkdirat, (int dir, const char *name, mode_t mode), , dir, name, mode)
-MORTAL(int, openat, (int dir, const char *name, int flags, mode_t mode), , dir, name, flags, mode)
-MORTAL(int, renameat, (int dir, const char *from, int other, const char *to), , dir, from, other,
-       to)
+__typeof__(write) __real_write, __wrap_write;
+__typeof__(pwrite) __real_pwrite, __wrap_pwrite;
+__typeof__(ftruncate) __real_ftruncate, __wrap_ftruncate;
+__typeof__(unlinkat) __real_unlinkat, __wrap_unlinkat;
+__typeof__(mkdirat) __real_mkdirat, __wrap_mkdirat;
+__typeof__(renameat) __real_renameat, __wrap_renameat;
+__typeof__(openat) __real_openat;
+
+ssize_t __wrap_write(int fd, const void *data, size_t size)
+{
+	if (is_due()) {
+		__real_write(fd, data, size / 2);
+		raise(SIGKILL);
+	}
+	return survive(__real_write(fd, data, size));
+}
+
+ssize_t __wrap_pwrite(int fd, const void *data, size_t size, off_t at)
+{
+	if (is_due()) {
+		__real_pwrite(fd, data, size < 4096 ? 0 : size / 2, at);
+		raise(SIGKILL);
+	}
+	return survive(__real_pwrite(fd, data, size, at));
+}
+
+int __wrap_ftruncate(int fd, off_t size)
+{
+	mortal_tick();
+	return (int)survive(__real_ftruncate(fd, size));
+}
+
+int __wrap_unlinkat(int dir, const char *name, int flags)
+{
+	mortal_tick();
+	return (int)survive(__real_unlinkat(dir, name, flags));
+}
+
+int __wrap_mkdirat(int dir, const char *name, mode_t mode)
+{
+	mortal_tick();
+	return (int)survive(__real_mkdirat(dir, name, mode));
+}
+
+int __wrap_openat(int dir, const char *name, int flags, mode_t mode)
+{
+	mortal_tick();
+	return (int)survive(__real_openat(dir, name, flags, mode));
+}
+
+int __wrap_renameat(int dir, const char *from, int other, const char *to)
+{
+	mortal_tick();
+	return (int)survive(__real_renameat(dir, from, other, to));
+}

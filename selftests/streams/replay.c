@@ -50,12 +50,14 @@ static uint64_t loop_bytes;
 static int session[2];
 
 /* What the kernel would keep. It is shared with every daemon. */
-static struct {
+struct kept {
 	uint32_t position;
 	uint64_t nr_bytes, nr_events, nr_unsaved;
 	bool has_ended;
 	bool has_plan;
-} * kept;
+};
+
+static struct kept *kept;
 
 static void (*real_await)(struct engine *engine, uint32_t tag, int fd, short events);
 

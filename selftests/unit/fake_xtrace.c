@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "cli/commands.h"
 #include "fake_xtrace.h"
 #include "read/xtrace_reader.h"
@@ -184,7 +185,7 @@ int fake_call(const char *command_line)
 	while (rest && argc < MAX_WORDS)
 		argv[argc++] = strsep(&rest, " ");
 	optind = 0;
-	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(line, commands[i].name))
 			return commands[i].run(argc, argv);
 	}

@@ -104,7 +104,7 @@ static int run_commands(int number)
 	};
 	char line[3 * NAME_MAX];
 
-	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (fake_call(commands[i]) > 2)
 			return -1;
 	}

@@ -66,7 +66,7 @@ TEST_F(xtrace, champsim_gets_the_registers_of_each_kind_of_instruction)
 		  { V + 3 },
 		  { P + 1, X, X + 1 } }, /* ld1d z3.d, p1/z, [x0, x1, lsl #3] */
 	};
-	const size_t count = sizeof(cases) / sizeof(cases[0]);
+	const size_t count = ARRAY_SIZE(cases);
 	struct record records[64];
 
 	fake_stream(1, 1, FAKE_THREAD);
