@@ -17,7 +17,9 @@
 
 static unsigned int from_environment(const char *name, unsigned int otherwise)
 {
-	return getenv(name) ? strtoul(getenv(name), NULL, 0) : otherwise;
+	const char *text = getenv(name);
+
+	return text ? strtoul(text, NULL, 0) : otherwise;
 }
 
 /* Returns how many rounds to make. The limit keeps random sizes from taking long. */

@@ -89,16 +89,16 @@ static int run(struct drain *drain, int session, int signals)
 	return event;
 }
 
-static int serve(int session, struct drain_plan *plan, struct handover *handover, int ready)
+static int serve(int session, struct drain_plan plan, struct handover *handover, int ready)
 {
 	const int signals = open_signals();
 	struct drain *drain;
 	bool has_failed;
 
-	plan->handover = handover;
-	drain = drain_create(session, plan);
+	plan.handover = handover;
+	drain = drain_create(session, &plan);
 	if (drain && !ledger_is_resumed(handover->loop))
-		handover_publish(handover, plan->name, plan->delivery, plan->is_flight);
+		handover_publish(handover, plan.name, plan.delivery, plan.is_flight);
 	if (!drain || (ready >= 0 && detach(ready))) {
 		handover_close(handover, false);
 		return EXIT_FAILURE;
@@ -110,14 +110,14 @@ static int serve(int session, struct drain_plan *plan, struct handover *handover
 	return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int begin(struct drain_plan *plan, int ready)
+static int begin(const struct drain_plan *plan, int ready)
 {
 	const int session = connect_session(plan->name);
 	struct handover handover;
 
 	if (session < 0 || handover_begin(&handover, HANDOVER_ROOT, session, plan->delivery))
 		return EXIT_FAILURE;
-	return serve(session, plan, &handover, ready);
+	return serve(session, *plan, &handover, ready);
 }
 
 /* A session that has been destroyed has no name, so ktape gives its file as standard input. */
@@ -138,7 +138,7 @@ static int take_over(const char *name, int ready)
 	if (ret)
 		return EXIT_FAILURE;
 	plan.is_flight = handover.plan.is_flight;
-	return serve(session, &plan, &handover, ready);
+	return serve(session, plan, &handover, ready);
 }
 
 int main(int argc, char **argv)
