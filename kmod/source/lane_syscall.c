@@ -83,7 +83,7 @@ static __always_inline bool try_enter(const struct ktape_lanes *lanes,
 				      const struct ktape_stream *here,
 				      const struct ktape_hook *hook, bool is_ovni)
 {
-	static const struct ktape_xray_function no_arguments;
+	static const struct ktape_xray_function no_arguments = { .nr_arguments = 0 };
 	struct ktape_moment at KTAPE_UNINITIALIZED;
 	struct ktape_lane *lane;
 
