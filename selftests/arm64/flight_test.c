@@ -19,13 +19,13 @@
 static struct xtrace trace;
 
 /* X0 counts region()'s iterations down, and each takes two instructions. */
-static void expect_countdown(struct __test_metadata *_metadata)
+static void expect_countdown(struct __test_metadata *_metadata, size_t min_snapshots)
 {
 	const uint8_t *snapshot = trace.snapshots;
 	const struct item *item = trace.items;
 	uint64_t left = get_u64(snapshot + 32);
 
-	ASSERT_LE(8, trace.nr_snapshots);
+	ASSERT_LE(min_snapshots, trace.nr_snapshots);
 	for (size_t i = 0; i < trace.nr_snapshots; i++, snapshot += trace.snapshot_size) {
 		for (; item->offset < get_u64(snapshot + 8); item++)
 			left -= item->opcode == 0xf1000400; /* subs x0, x0, #1 */
@@ -60,7 +60,7 @@ TEST_F(guest, overwrite_mode_keeps_the_tail_of_what_block_mode_records)
 	tail = list_pcs();
 	EXPECT_EQ(0, memcmp(whole + nr_skipped, tail, trace.nr_items * sizeof(*tail)));
 	EXPECT_LT(BUFFER_SIZE / 2, trace.items[trace.nr_items - 1].offset);
-	expect_countdown(_metadata);
+	expect_countdown(_metadata, 8);
 	EXPECT_EQ(trace.nr_instructions, number_after(err, "saved "));
 	EXPECT_EQ(nr_skipped, number_after(err, "lost, "));
 
@@ -79,7 +79,8 @@ static void take_snapshot(struct __test_metadata *_metadata, int64_t *end)
 	EXPECT_MATCH(out, "\"end\": \"running\"");
 	EXPECT_LT(*end, number_after(out, "\"skipped\": "));
 	*end = number_after(out, "\"skipped\": ") + trace.nr_instructions;
-	expect_countdown(_metadata);
+	/* The program runs on between the copies of its streams, so they overlap less. */
+	expect_countdown(_metadata, 2);
 }
 
 TEST_F(guest, snapshot_of_a_capture_under_way_needs_no_daemon)
@@ -125,7 +126,7 @@ TEST_F(guest, hint_takes_a_snapshot_of_its_region)
 	ASSERT_SH(0, "ktape record -o t " FLIGHT "--trigger 'snapshot on hint' -- " ALONE
 		     "subject regions 30000");
 	ASSERT_STREQ("", xtrace_load_tail(&trace, "t/snapshot-2/xtrace.*.1.hint9"));
-	expect_countdown(_metadata);
+	expect_countdown(_metadata, 8);
 	EXPECT_EQ(1, xtrace_count_opcode(&trace, MARK_OPCODE(2)));
 	ASSERT_CLEAN_CTF("t/snapshot-2/ctf");
 	EXPECT_EQ(2, count_matches(out, "trigger"));

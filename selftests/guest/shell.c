@@ -164,13 +164,18 @@ void pin_to_cpu(int cpu)
 	require(!sched_setaffinity(0, sizeof(set), &set), "sched_setaffinity");
 }
 
+#define DESTROY_SESSIONS \
+	"for name in $(ls /sys/kernel/ktape/sessions); do ktape destroy $name; done"
+
+/* The harness can skip the teardown after a failed assertion. */
 void enter_scratch(void)
 {
-	require(!sh("rm -rf " SCRATCH " && mkdir " SCRATCH) && !chdir(SCRATCH), SCRATCH);
+	require(!sh(DESTROY_SESSIONS "; rm -rf " SCRATCH " && mkdir " SCRATCH) && !chdir(SCRATCH),
+		SCRATCH);
 }
 
 /* One test's failure must not leave a session for the next. */
 void leave_scratch(void)
 {
-	sh("for name in $(ls /sys/kernel/ktape/sessions); do ktape destroy $name; done");
+	sh(DESTROY_SESSIONS);
 }
