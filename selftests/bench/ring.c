@@ -117,8 +117,9 @@ static void *write_switches(void *writer)
 static double time_events(void *(*write)(void *writer))
 {
 	static const struct ktape_ring_ops ops = { seal, wake };
-	struct ktape_ring_shape shape = { NR_PACKETS, PACKET_SIZE,
-					  sizeof(struct ktape_ctf_packet) };
+	struct ktape_ring_shape shape = { .nr_packets = NR_PACKETS,
+					  .packet_size = PACKET_SIZE,
+					  .header_size = sizeof(struct ktape_ctf_packet) };
 	struct writer *const end = writers + nr_writers;
 	pthread_t thread;
 	double ns = 0;

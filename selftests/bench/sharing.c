@@ -2,6 +2,7 @@
 /*
  * A QEMU plugin that watches all accesses by the guest's modules, from one "hint #9" to the next.
  * It then prints how many cache lines they wrote, and how many of those another CPU touched too.
+ * Stacks are left out, since a task takes its own along when it moves to another CPU.
  */
 #include <stdio.h>
 
@@ -9,6 +10,8 @@
 
 #define HINT_9 0xd503213fU
 #define LINE_SIZE 64
+#define STACK_SIZE 16384
+#define IS_BASED_ON_SP(opcode) (((opcode) >> 5 & 31) == 31)
 
 /* Where Linux 6.1 puts its modules with nokaslr. */
 #define MODULES_START 0xffff800000000000ULL
@@ -21,14 +24,18 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
 static GMutex lock;
 static GHashTable *lines; /* NULL outside the hints */
+static GHashTable *stacks;
 
-static void on_access(unsigned int cpu, qemu_plugin_meminfo_t info, uint64_t address, void *unused)
+static void on_access(unsigned int cpu, qemu_plugin_meminfo_t info, uint64_t address,
+		      void *is_on_stack)
 {
 	void *line = GSIZE_TO_POINTER(address / LINE_SIZE);
 	const unsigned int bits = 1U << cpu | (qemu_plugin_mem_is_store(info) ? IS_WRITTEN : 0);
 
 	g_mutex_lock(&lock);
-	if (lines)
+	if (lines && is_on_stack)
+		g_hash_table_add(stacks, GSIZE_TO_POINTER(address / STACK_SIZE));
+	else if (lines)
 		g_hash_table_insert(
 			lines, line,
 			GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(lines, line)) |
@@ -40,13 +47,15 @@ static void report(void)
 {
 	unsigned int nr_written = 0, nr_shared = 0, writers = 0;
 	GHashTableIter iterator;
-	void *value;
+	void *line, *value;
 
 	g_hash_table_iter_init(&iterator, lines);
-	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+	while (g_hash_table_iter_next(&iterator, &line, &value)) {
 		const unsigned int cpus = GPOINTER_TO_UINT(value) & ~IS_WRITTEN;
 
-		if (!(GPOINTER_TO_UINT(value) & IS_WRITTEN))
+		if (!(GPOINTER_TO_UINT(value) & IS_WRITTEN) ||
+		    g_hash_table_contains(stacks, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(line) *
+								   LINE_SIZE / STACK_SIZE)))
 			continue;
 		nr_written++;
 		nr_shared += __builtin_popcount(cpus) > 1;
@@ -61,9 +70,11 @@ static void on_hint(unsigned int cpu, void *unused)
 	if (lines) {
 		report();
 		g_hash_table_destroy(lines);
+		g_hash_table_destroy(stacks);
 		lines = NULL;
 	} else {
 		lines = g_hash_table_new(NULL, NULL);
+		stacks = g_hash_table_new(NULL, NULL);
 	}
 	g_mutex_unlock(&lock);
 }
@@ -82,7 +93,7 @@ static void on_translation(qemu_plugin_id_t id, struct qemu_plugin_tb *block)
 		else if (address >= MODULES_START && address < MODULES_END)
 			qemu_plugin_register_vcpu_mem_cb(instruction, on_access,
 							 QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
-							 NULL);
+							 GINT_TO_POINTER(IS_BASED_ON_SP(opcode)));
 	}
 }
 
