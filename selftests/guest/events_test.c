@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the probes record, as babeltrace2 reads it. */
 #include <endian.h>
+#include <sys/utsname.h>
 
 #include <ktape/ctf.h>
 
@@ -76,6 +77,9 @@ TEST_F(guest, every_system_call_has_a_name_and_its_whole_result)
 
 TEST_F(guest, paths_are_strings_wherever_they_are)
 {
+	struct utsname kernel;
+
+	ASSERT_EQ(0, uname(&kernel));
 	ASSERT_SH(
 		0,
 		"echo -n unread >file; ktape record -o t -F -e sys_enter_chdir,sys_enter_renameat,sys_enter_write -- workload paths");
@@ -85,7 +89,9 @@ TEST_F(guest, paths_are_strings_wherever_they_are)
 		"sys_renameat: .* olddfd = -100, oldname = \"from\", newdfd = -100, newname = \"to\" }");
 	EXPECT_MATCH(out, "sys_chdir: .* filename = \"\\(null\\)\"");
 	EXPECT_MATCH(out, "sys_chdir: .* filename = \"\\(fault\\)\"");
-	EXPECT_MATCH(out, "sys_chdir: .* filename = \"unread\"");
+	/* PREEMPT_RT does not let a probe look in the page cache. */
+	EXPECT_EQ(!strstr(kernel.version, "PREEMPT_RT"),
+		  count_matches(out, "sys_chdir: .* filename = \"unread\""));
 	EXPECT_MATCH(out, "sys_chdir: .* filename = \"x{200}\"");
 	EXPECT_MATCH(out, "sys_write: .* buf = 0x[0-9A-F]+, count = 1 }");
 }
